@@ -1,0 +1,24 @@
+/* A message's header fields, in the order and letter case in which they were sent. */
+#pragma once
+
+#include "base/span.h"
+
+struct field {
+    span name;
+    span value;
+};
+
+struct fields {
+    struct field *items;
+    size_t count;
+};
+
+/* The first field of that name, or NULL. */
+static inline const struct field *fields_find(struct fields fields, span name) {
+    for (size_t i = 0; i < fields.count; i++) {
+        if (span_equal_folded(fields.items[i].name, name)) {
+            return &fields.items[i];
+        }
+    }
+    return NULL;
+}

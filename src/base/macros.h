@@ -1,0 +1,15 @@
+/* The few macros that every module shares. */
+#pragma once
+
+#include <stddef.h>
+
+#define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
+
+/* The structure of `type` that embeds `*pointer` as its `member`. */
+#define OWNER_OF(pointer, type, member) ((type *)(void *)((char *)(pointer)-offsetof(type, member)))
+
+#define MUST_USE __attribute__((warn_unused_result))
+#define PRINTF_LIKE(format_index) __attribute__((format(printf, format_index, (format_index) + 1)))
+
+/* For our own invariants, in release builds too. Never for outside input. */
+#define INVARIANT(condition) ((condition) ? (void)0 : __builtin_trap())

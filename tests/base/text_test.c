@@ -1,0 +1,78 @@
+#include "support/unit.h"
+
+#include "base/address.h"
+#include "base/arena.h"
+#include "base/text.h"
+
+static void decimals_cover_the_whole_range(void **state) {
+    (void)state;
+    char buffer[64];
+    struct text text = text_over(buffer, sizeof buffer);
+    const uint64_t values[] = {0, 9, 10, 999, 1000, UINT64_MAX};
+    for (size_t i = 0; i < COUNT_OF(values); i++) {
+        text_add_decimal(&text, values[i]);
+        text_add_char(&text, ' ');
+    }
+    assert_span_equal(text_span(&text), "0 9 10 999 1000 18446744073709551615 ");
+}
+
+static void overflow_is_remembered(void **state) {
+    (void)state;
+    char buffer[4];
+    struct text text = text_over(buffer, sizeof buffer);
+    text_add(&text, SPAN("abc"));
+    text_add_decimal(&text, 10);
+    text_printf(&text, "%s", "de");
+    assert_true(text.overflowed);
+    assert_span_equal(text_span(&text), "abc");
+}
+
+static void numbers_refuse_signs_blanks_and_overflow(void **state) {
+    (void)state;
+    uint64_t value = 0;
+    assert_true(span_to_u64(SPAN("18446744073709551615"), &value));
+    assert_true(value == UINT64_MAX);
+    const char *bad[] = {"", "+1", "-1", " 1", "1.0", "18446744073709551616"};
+    for (size_t i = 0; i < COUNT_OF(bad); i++) {
+        assert_false(span_to_u64(span_of(bad[i]), &value));
+    }
+}
+
+static void addresses_have_one_spelling(void **state) {
+    (void)state;
+    const char *cases[][2] = {{"192.0.2.1", "192.0.2.1"},
+                              {"::ffff:192.0.2.1", "192.0.2.1"},
+                              {"::FFFF:c000:201", "192.0.2.1"},
+                              {"2001:DB8:0:0::1", "2001:db8::1"}};
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        struct address address;
+        char buffer[ADDRESS_TEXT_MAX];
+        struct text text = text_over(buffer, sizeof buffer);
+        assert_true(address_parse(span_of(cases[i][0]), &address));
+        text_add_address(&text, &address);
+        assert_span_equal(text_span(&text), cases[i][1]);
+    }
+}
+
+static void arena_copies_outlive_growth(void **state) {
+    (void)state;
+    alignas(max_align_t) char buffer[32];
+    struct arena arena = arena_over(buffer, sizeof buffer);
+    const span first = arena_copy(&arena, SPAN("first"));
+    assert_ptr_equal(first.data, buffer);
+    assert_non_null(arena_calloc(&arena, 1000, 1000));
+    assert_null(arena_calloc(&arena, SIZE_MAX, 2));
+    assert_span_equal(first, "first");
+    arena_release(&arena);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(decimals_cover_the_whole_range),
+        cmocka_unit_test(overflow_is_remembered),
+        cmocka_unit_test(numbers_refuse_signs_blanks_and_overflow),
+        cmocka_unit_test(addresses_have_one_spelling),
+        cmocka_unit_test(arena_copies_outlive_growth),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
