@@ -3,6 +3,7 @@ project(headgate VERSION 0.1.0 DESCRIPTION "A rate-limiting API gateway" LANGUAG
 
 option(HEADGATE_TESTS "Build the tests" OFF)
 option(HEADGATE_FUZZ "Build the fuzzers with libFuzzer (needs clang)" OFF)
+option(HEADGATE_BENCH "Build the benchmark's programs" OFF)
 set(HEADGATE_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
 
 find_package(PkgConfig REQUIRED)
@@ -19,4 +20,8 @@ endforeach()
 if(HEADGATE_TESTS OR HEADGATE_FUZZ)
     enable_testing()
     add_subdirectory(tests)
+endif()
+
+if(HEADGATE_BENCH)
+    add_subdirectory(bench)
 endif()
