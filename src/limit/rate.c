@@ -59,7 +59,8 @@ static bool take_word(span *rest, span word) {
 
 static void append_digits(struct decimal *number, span digits) {
     for (size_t i = 0; i < digits.length; i++) {
-        number->digits = wide_min(number->digits * 10 + (wide)(digits.data[i] - '0'), UINT64_MAX);
+        number->digits =
+            wide_min(number->digits * 10 + (uint8_t)(digits.data[i] - '0'), UINT64_MAX);
     }
 }
 
@@ -111,7 +112,7 @@ static bool take_unit(span *rest, struct decimal number, span whole, struct rate
     if (unit == NULL) {
         return error_set(error, "\"%.*s\" is not a unit of time; use " UNITS, QUOTED(word));
     }
-    const wide scaled_us = number.digits * (wide)unit->length_us;
+    const wide scaled_us = number.digits * (uint64_t)unit->length_us;
     const wide total_us = (wide)period->period_us + scaled_us / number.divisor;
     if (total_us > DURATION_MAX_US || number.digits == UINT64_MAX) {
         return error_set(error, "\"%.*s\" is too long; the most is 100 years", QUOTED(whole));
