@@ -1,0 +1,30 @@
+# shellcheck shell=bash disable=SC2154 # The settings come from bench/lib/gateways.sh.
+
+# Serves the limits and routes on standard input, with the case's listeners and log.
+serve_policy() {
+    local access_log=off secure=""
+    ! $logging || access_log=access.log
+    ! $tls || secure=", {address: 127.0.0.1:$tls_port, tls: {cert: site.pem, key: site.pem.key}}"
+    cat - >"$scratch/headgate.yaml" <(
+        echo "workers: 1"
+        echo "listen: [127.0.0.1:$port$secure]"
+        echo "log: {access: \"$access_log\"}"
+        echo "upstreams: {api: {servers: http://127.0.0.1:$upstream_port}}"
+    )
+    serve "$port" server env STATE_DIRECTORY="$(mktemp --directory --tmpdir="$scratch")" \
+        "${HEADGATE:-build/release/headgate}" run "$scratch/headgate.yaml"
+    await $! grep --quiet ready "$scratch/$port.err"
+}
+
+# The refill is slow, so that every key stays in the table for the whole reading.
+start_headgate() {
+    local allowance=1000000
+    ! $refusing || allowance=1
+    serve_policy <<END
+limits:
+  key: {rate: 1/min, burst: $allowance, key: "header:X-Api-Key"}
+routes:
+  - {name: local, match: /local, limits: key, respond: {status: 200}}
+  - {name: api, match: /*, limits: key, upstream: api}
+END
+}

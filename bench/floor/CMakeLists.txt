@@ -1,0 +1,4 @@
+pkg_check_modules(floor_packages REQUIRED IMPORTED_TARGET liburing)
+add_executable(bench_floor main.c)
+set_target_properties(bench_floor PROPERTIES OUTPUT_NAME floor)
+target_link_libraries(bench_floor PRIVATE headgate_base PkgConfig::floor_packages)

@@ -1,0 +1,182 @@
+/* A load generator for a server on loopback. It prints "RESPONSES SECONDS P99_MICROSECONDS", and
+ * fails on any status but the expected one. */
+#include <err.h>
+#include <getopt.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "run.h"
+
+static const char USAGE[] =
+    "usage: load --port PORT [OPTION...]\n"
+    "  --seconds S        stop after this long (10)\n"
+    "  --requests N       or after this many\n"
+    "  --connections N    (64)\n"
+    "  --depth N          pipelined requests, or streams, on each (1)\n"
+    "  --rate N           requests a second, and measure latency; needs depth 1\n"
+    "  --keys N           (1); in the path and headers, ### becomes the key's last digits\n"
+    "  --path PATH        (/)\n"
+    "  --header LINE      may be repeated\n"
+    "  --header-file FILE one more header, a line for each key\n"
+    "  --upload BYTES     POST a body; needs HTTP/1.1\n"
+    "  --tls  --http2\n"
+    "  --reconnect        a new connection for each request\n"
+    "  --linger S         keep the connections open for this long afterwards\n"
+    "  --expect STATUS    (200)";
+
+static const struct option OPTIONS[] = {
+    {"port", required_argument, NULL, 'p'},
+    {"seconds", required_argument, NULL, 's'},
+    {"requests", required_argument, NULL, 'n'},
+    {"connections", required_argument, NULL, 'c'},
+    {"depth", required_argument, NULL, 'd'},
+    {"rate", required_argument, NULL, 'r'},
+    {"keys", required_argument, NULL, 'k'},
+    {"path", required_argument, NULL, 'P'},
+    {"header", required_argument, NULL, 'H'},
+    {"header-file", required_argument, NULL, 'F'},
+    {"upload", required_argument, NULL, 'u'},
+    {"tls", no_argument, NULL, 't'},
+    {"http2", no_argument, NULL, '2'},
+    {"reconnect", no_argument, NULL, 'R'},
+    {"linger", required_argument, NULL, 'l'},
+    {"expect", required_argument, NULL, 'e'},
+    {0},
+};
+
+static struct plan plan = {
+    .protocol = &http1,
+    .request = {.path = SPAN_INIT("/")},
+    .connections = 64,
+    .depth = 1,
+    .keys = 1,
+    .requests = UINT32_MAX,
+    .duration_ns = 10 * SECOND_NS,
+};
+static const char *header_file;
+static uint64_t expected_status = 200;
+static unsigned linger_seconds;
+
+static uint64_t count_up_to(uint64_t most) {
+    uint64_t value = 0;
+    if (!span_to_u64(span_of(optarg), &value) || value == 0 || value > most) {
+        errx(2, "%s is not a number from 1 to %ju", optarg, (uintmax_t)most);
+    }
+    return value;
+}
+
+static void apply_request_option(int letter) {
+    switch (letter) {
+    case 'P':
+        request_set_path(&plan.request, optarg);
+        break;
+    case 'H':
+        request_add_field(&plan.request, optarg);
+        break;
+    case 'F':
+        header_file = optarg;
+        break;
+    case 'u':
+        request_set_body(&plan.request, count_up_to(1 << 28));
+        break;
+    case 'k':
+        plan.keys = count_up_to(INT32_MAX);
+        break;
+    case 'e':
+        expected_status = count_up_to(STATUS_LIMIT - 1);
+        break;
+    default:
+        errx(2, "%s", USAGE);
+    }
+}
+
+static void apply_option(int letter) {
+    switch (letter) {
+    case 'p':
+        plan.port = (uint16_t)count_up_to(UINT16_MAX);
+        break;
+    case 's':
+        plan.duration_ns = (int64_t)(strtod(optarg, NULL) * (double)SECOND_NS);
+        break;
+    case 'n':
+        plan.requests = count_up_to(UINT32_MAX);
+        break;
+    case 'c':
+        plan.connections = count_up_to(UINT16_MAX);
+        break;
+    case 'd':
+        plan.depth = count_up_to(UINT16_MAX);
+        break;
+    case 'r':
+        plan.rate = count_up_to(10000000);
+        break;
+    case 't':
+        plan.tls = true;
+        break;
+    case '2':
+        plan.protocol = &http2;
+        break;
+    case 'R':
+        plan.reconnect = true;
+        break;
+    case 'l':
+        linger_seconds = (unsigned)count_up_to(3600);
+        break;
+    default:
+        apply_request_option(letter);
+    }
+}
+
+static int compare_latencies(const void *a, const void *b) {
+    const int64_t first = *(const int64_t *)a;
+    const int64_t second = *(const int64_t *)b;
+    return (first > second) - (first < second);
+}
+
+static int64_t p99_ns(const struct outcome *outcome) {
+    if (outcome->latencies_ns == NULL) {
+        return 0;
+    }
+    qsort(outcome->latencies_ns, outcome->responses, sizeof(int64_t), compare_latencies);
+    return outcome->latencies_ns[outcome->responses * 99 / 100];
+}
+
+static void check_statuses(const struct outcome *outcome) {
+    if (outcome->responses > 0 && outcome->statuses[expected_status] == outcome->responses) {
+        return;
+    }
+    for (int status = 0; status < STATUS_LIMIT; status++) {
+        if (outcome->statuses[status] > 0) {
+            warnx("%ju responses had status %d", (uintmax_t)outcome->statuses[status], status);
+        }
+    }
+    errx(EXIT_FAILURE, "every response should have had status %d", (int)expected_status);
+}
+
+int main(int count, char **arguments) {
+    for (int letter; (letter = getopt_long(count, arguments, "", OPTIONS, NULL)) != -1;) {
+        apply_option(letter);
+    }
+    if (optind < count || plan.port == 0 || plan.duration_ns <= 0 ||
+        (plan.rate > 0 && plan.depth > 1) ||
+        (plan.request.body.length > 0 && plan.protocol != &http1)) {
+        errx(2, "%s", USAGE);
+    }
+    if (header_file != NULL) {
+        request_add_listed_field(&plan.request, header_file);
+    }
+    signal(SIGPIPE, SIG_IGN);
+
+    static struct outcome outcome;
+    run_plan(&plan, &outcome);
+    check_statuses(&outcome);
+    printf("%ju %.4f %.1f\n", (uintmax_t)outcome.responses,
+           (double)outcome.elapsed_ns / (double)SECOND_NS,
+           (double)p99_ns(&outcome) / (double)MICROSECOND_NS);
+    fflush(stdout);
+    sleep(linger_seconds);
+    return EXIT_SUCCESS;
+}
