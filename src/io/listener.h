@@ -1,0 +1,27 @@
+/* Listening sockets: binding them, and accepting from them on a loop. */
+#pragma once
+
+#include "io/socket_address.h"
+#include "io/watch.h"
+
+/* Opens `count` sockets on one address, among which the kernel shares out new connections. Port 0
+ * becomes the port chosen. [::] also takes IPv4 unless `ipv6_only`. Returns 0 or an errno. */
+MUST_USE int listener_bind(struct socket_address *address, bool ipv6_only, int *descriptors,
+                           size_t count);
+
+struct listener {
+    struct watch watch;
+    struct timer rest;
+    int scarce_from; /* descriptors from this number up are kept for upstreams and files */
+
+    /* The callee owns `descriptor`. With `scarce` it must close this or another connection. */
+    void (*on_accept)(struct listener *listener, int descriptor, const struct address *peer,
+                      bool scarce);
+};
+
+/* Takes over a bound descriptor. Set on_accept first. The listener must outlive its loop's turns.
+ */
+void listener_open(struct listener *listener, struct loop *loop, int descriptor);
+
+/* Accepts what the kernel has already queued, then closes. Idempotent. */
+void listener_close(struct listener *listener);

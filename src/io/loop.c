@@ -1,0 +1,69 @@
+#include "io/loop.h"
+
+#include "io/backend.h"
+
+struct loop *loop_new(enum loop_kind kind) {
+    struct loop *loop = calloc(1, sizeof *loop);
+    if (loop == NULL) {
+        return NULL;
+    }
+    list_init(&loop->tasks);
+    list_init(&loop->unsettled_watches);
+    buffer_pool_init(&loop->buffers);
+    loop->now = clock_now();
+    if (kind == LOOP_FASTEST && uring_backend.open(loop)) {
+        loop->backend = &uring_backend;
+    } else if (epoll_backend.open(loop)) {
+        loop->backend = &epoll_backend;
+    } else {
+        free(loop);
+        return NULL;
+    }
+    return loop;
+}
+
+const char *loop_backend_name(const struct loop *loop) {
+    return loop->backend->name;
+}
+
+static bool has_deferred_work(const struct loop *loop) {
+    return !list_is_empty(&loop->tasks) || !list_is_empty(&loop->unsettled_watches);
+}
+
+/* Tasks go before watches, so that all they write leaves in one send. */
+static void run_deferred_work(struct loop *loop) {
+    while (has_deferred_work(loop)) {
+        struct link *link = list_take_first(&loop->tasks);
+        if (link != NULL) {
+            struct task *task = OWNER_OF(link, struct task, link);
+            task->run(task);
+        } else {
+            link = list_take_first(&loop->unsettled_watches);
+            watch_settle(OWNER_OF(link, struct watch, unsettled));
+        }
+    }
+}
+
+static int64_t longest_wait_ns(const struct loop *loop) {
+    const int64_t due_ns = timers_next_ns(&loop->timers);
+    if (has_deferred_work(loop) || due_ns <= loop->now.monotonic_ns) {
+        return 0;
+    }
+    return due_ns == TIMER_NEVER ? TIMER_NEVER : due_ns - loop->now.monotonic_ns;
+}
+
+void loop_turn(struct loop *loop) {
+    loop->backend->wait(loop, longest_wait_ns(loop));
+    timers_run(&loop->timers, loop->now.monotonic_ns);
+    run_deferred_work(loop);
+}
+
+void loop_free(struct loop *loop) {
+    run_deferred_work(loop);
+    while (loop->open_watches > 0) {
+        loop_turn(loop);
+    }
+    loop->backend->close(loop);
+    buffer_pool_empty(&loop->buffers);
+    free(loop);
+}

@@ -1,0 +1,140 @@
+/* A socket's output: collecting, encrypting and sending. A failed send only ends the output, as the
+ * peer may have answered before it closed. */
+#include <errno.h>
+
+#include "io/socket_private.h"
+#include "io/tls.h"
+
+enum {
+    CONGESTED_LENGTH = 64 * 1024,
+    /* From this size, copying costs more than the system call that batching would save. */
+    DIRECT_WRITE_LENGTH = 32 * 1024,
+};
+
+void socket_fail_output(struct socket *socket) {
+    socket->output_failed = true;
+    watch_unsettle(&socket->watch);
+}
+
+static bool is_writable(const struct socket *socket) {
+    return socket_is_open(socket) && !socket->output_failed;
+}
+
+struct text socket_reserve(struct socket *socket, size_t capacity) {
+    if (is_writable(socket)) {
+        char *room = buffer_reserve(socket_buffers(socket), &socket->output, capacity);
+        if (room != NULL) {
+            return text_over(room, capacity);
+        }
+        socket_fail_output(socket);
+    }
+    return text_over(NULL, 0);
+}
+
+void socket_commit(struct socket *socket, const struct text *written) {
+    if (written->data != NULL) {
+        INVARIANT(!written->overflowed);
+        socket->output->end += written->length;
+        watch_unsettle(&socket->watch);
+    }
+}
+
+/* Sends the waiting output and `bytes` at once, and returns what the kernel did not take. */
+static span send_directly(struct socket *socket, span bytes) {
+    const span waiting = buffer_span(socket->output);
+    struct iovec pieces[] = {{(void *)waiting.data, waiting.length},
+                             {(void *)bytes.data, bytes.length}};
+    const struct msghdr message = {.msg_iov = pieces, .msg_iovlen = COUNT_OF(pieces)};
+    const ssize_t result = sendmsg(socket->watch.descriptor, &message, MSG_NOSIGNAL);
+    const size_t sent = result > 0 ? (size_t)result : 0;
+    buffer_consume(socket_buffers(socket), &socket->output, sent);
+    return span_after(bytes, sent > waiting.length ? sent - waiting.length : 0);
+}
+
+void socket_write(struct socket *socket, span bytes) {
+    if (!is_writable(socket)) {
+        return;
+    }
+    if (bytes.length >= DIRECT_WRITE_LENGTH && socket->sending == NULL && socket->tls == NULL &&
+        socket->phase == SOCKET_OPEN) {
+        bytes = send_directly(socket, bytes);
+    }
+    if (!buffer_append(socket_buffers(socket), &socket->output, bytes)) {
+        socket_fail_output(socket);
+    }
+    watch_unsettle(&socket->watch);
+}
+
+bool socket_is_congested(struct socket *socket) {
+    if (buffer_length(socket->output) + buffer_length(socket->sending) >= CONGESTED_LENGTH) {
+        socket->congested = true;
+    }
+    return socket->congested;
+}
+
+bool socket_is_flushed(const struct socket *socket) {
+    return socket->sending == NULL && socket->output == NULL;
+}
+
+static struct buffer *take_ciphertext(struct socket *socket) {
+    if (tls_is_established(socket->tls) || !socket_is_open(socket)) {
+        if (!tls_encrypt(socket->tls, buffer_span(socket->output))) {
+            socket_fail_output(socket);
+        }
+        buffer_release(socket_buffers(socket), &socket->output);
+        if (!socket_is_open(socket)) {
+            tls_end_output(socket->tls);
+        }
+    }
+    return tls_take_output(socket->tls);
+}
+
+static void start_next_send(struct socket *socket) {
+    if (socket->tls != NULL) {
+        socket->sending = take_ciphertext(socket);
+    } else {
+        socket->sending = socket->output;
+        socket->output = NULL;
+    }
+    buffer_consume(socket_buffers(socket), &socket->sending, 0);
+}
+
+static void account_for_send(struct socket *socket, ssize_t result) {
+    if (result >= 0) {
+        buffer_consume(socket_buffers(socket), &socket->sending, (size_t)result);
+    } else {
+        socket_fail_output(socket);
+    }
+}
+
+void socket_sent(struct watch *watch, ssize_t result) {
+    account_for_send(OWNER_OF(watch, struct socket, watch), result);
+    watch_unsettle(watch);
+}
+
+void socket_flush(struct socket *socket) {
+    struct watch *watch = &socket->watch;
+    while (!watch->sending) {
+        if (socket->output_failed) {
+            buffer_release(socket_buffers(socket), &socket->output);
+            buffer_release(socket_buffers(socket), &socket->sending);
+            return;
+        }
+        if (socket->sending == NULL) {
+            start_next_send(socket);
+        }
+        const span bytes = buffer_span(socket->sending);
+        if (bytes.length == 0) {
+            return;
+        }
+        if (watch->loop->backend->send != NULL) {
+            watch->loop->backend->send(watch, bytes);
+            return;
+        }
+        const ssize_t result = send(watch->descriptor, bytes.data, bytes.length, MSG_NOSIGNAL);
+        if (result < 0 && errno == EAGAIN) {
+            return;
+        }
+        account_for_send(socket, result);
+    }
+}
