@@ -1,0 +1,1 @@
+headgate_module(http USES io PACKAGES libnghttp2)
