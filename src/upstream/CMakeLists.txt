@@ -1,0 +1,1 @@
+headgate_module(upstream USES http)
