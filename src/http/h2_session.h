@@ -63,7 +63,7 @@ extern const struct stream_methods h2_response_methods;
 
 /* Stream methods. */
 void h2_pause_body(struct stream *stream);
-void h2_resume_body(struct stream *stream);
+void h2_resume_body(struct stream *handled);
 
 /* Forgets what is unread, and gives its share of the connection's window back. */
 void h2_discard_body(struct h2_stream *stream);

@@ -112,7 +112,8 @@ void socket_received(struct watch *watch, const char *bytes, ssize_t result) {
         return;
     }
     if (result >= RECEIVE_BUFFER_SIZE) {
-        socket->bulk_score += socket->bulk_score < BULK_SCORE_MAX;
+        socket->bulk_score =
+            socket->bulk_score < BULK_SCORE_MAX ? socket->bulk_score + 1 : BULK_SCORE_MAX;
         watch_unsettle(watch);
     } else if (socket->bulk_score > 0) {
         socket->bulk_score--;
