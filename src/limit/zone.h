@@ -13,6 +13,9 @@ struct zone *zone_load(span name, struct error *error);
 /* Reads the bytes of a TZif file (RFC 9636). Fails as zone_load does. */
 struct zone *zone_parse(span bytes, struct error *error);
 
+/* Fails only for want of memory. */
+struct zone *zone_utc(struct error *error);
+
 void zone_free(struct zone *zone);
 
 /* Seconds east of UTC at a Unix time. A NULL zone is UTC. */

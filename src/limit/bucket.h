@@ -1,0 +1,57 @@
+/* The arithmetic that the two buckets share. A bucket's debt is the time until it is full, or its
+ * queue empty, in count-ths of a microsecond. In that unit one token is exactly `period_us`, so no
+ * rate drifts. */
+#pragma once
+
+#include "limit/algorithm.h"
+
+static inline uint64_t bucket_token(const struct terms *terms) {
+    return (uint64_t)terms->period_us;
+}
+
+static inline wide bucket_debt(const struct terms *terms, struct state state, int64_t now_us) {
+    if (state.expires_us <= now_us) {
+        return 0;
+    }
+    const uint64_t until_full_us = (uint64_t)(state.expires_us - now_us);
+    return (wide)until_full_us * terms->count - state.bucket.early;
+}
+
+static inline void bucket_set_debt(const struct terms *terms, struct state *state, int64_t now_us,
+                                   wide debt) {
+    debt = wide_min(debt, (wide)DURATION_MAX_US * terms->count);
+    const uint64_t until_full_us = (uint64_t)divide_up(debt, terms->count);
+    state->expires_us = now_us + (int64_t)until_full_us;
+    state->bucket.early = (uint32_t)(until_full_us * terms->count - (uint64_t)debt);
+}
+
+/* Until the debt is at most `tokens`. */
+static inline int64_t bucket_wait_us(const struct terms *terms, struct state state, int64_t now_us,
+                                     uint64_t tokens) {
+    const wide over =
+        wide_excess(bucket_debt(terms, state, now_us), (wide)tokens * bucket_token(terms));
+    return over == 0 ? 0 : (int64_t)divide_up(over, terms->count);
+}
+
+static inline bool bucket_charge(const struct rule *rule, struct state *state, struct moment moment,
+                                 uint64_t cost) {
+    const struct terms *terms = &rule->terms;
+    const int64_t now_us = moment.timeline->now_us;
+    /* A new total starts from the time, so that no receipt from before the bucket last filled up
+     * mistakes it for its own. */
+    const uint32_t charged = state->expires_us == 0 ? (uint32_t)now_us : state->bucket.charged;
+    bucket_set_debt(terms, state, now_us,
+                    bucket_debt(terms, *state, now_us) + (wide)cost * bucket_token(terms));
+    state->bucket.charged = charged + (uint32_t)cost;
+    return true;
+}
+
+static inline uint64_t bucket_spent(const struct terms *terms, struct state state, int64_t now_us) {
+    const wide tokens = divide_up(bucket_debt(terms, state, now_us), bucket_token(terms));
+    return (uint64_t)wide_min(tokens, SPENT_MAX);
+}
+
+/* What has been charged since the receipt. */
+static inline uint32_t bucket_charged_since(struct state state, const struct receipt *receipt) {
+    return state.bucket.charged - receipt_state(receipt).bucket.charged;
+}

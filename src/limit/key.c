@@ -1,0 +1,70 @@
+#include "limit/key.h"
+
+static void inherit(struct key *key) {
+    struct shard *shard = key->shard;
+    if (shard->overflow.cells == NULL || key->rule->terms.algorithm == ALGORITHM_CONCURRENCY) {
+        return;
+    }
+    const struct cell *cell = overflow_cell(&shard->overflow, key->tag);
+    if (cell->state.expires_us <= shard->timeline.now_us) {
+        return;
+    }
+    if (terms_equal(&cell->terms, &key->rule->terms)) {
+        key->state = cell->state;
+        /* The running total was another key's; this sets it far from any receipt's. */
+        key->state.bucket.charged += UINT32_C(1) << 30;
+    } else {
+        key->state = state_convert(&cell->terms, cell->state, key->rule, shard_moment(shard));
+        key->inherited_until_us = cell->state.expires_us;
+    }
+}
+
+void key_derive(struct key *key) {
+    struct shard *shard = key->shard;
+    struct entry *entry = key->entry;
+    if (entry == NULL) {
+        inherit(key);
+    } else if (entry->state.expires_us <= shard->timeline.now_us) {
+        shard_clear(shard, entry);
+    } else {
+        key->state =
+            state_convert(shard_terms(shard, entry), entry->state, key->rule, shard_moment(shard));
+        if (key->state.expires_us <= shard->timeline.now_us) {
+            key->state = (struct state){0};
+        }
+    }
+}
+
+/* Whether the converted state still points to the entry's records. */
+static bool keeps_log(const struct key *key) {
+    return key->rule->terms.algorithm == ALGORITHM_SLIDING_LOG &&
+           key->state.detail == key->entry->state.detail;
+}
+
+enum placement key_store(struct key *key) {
+    struct shard *shard = key->shard;
+    uint64_t id = 0;
+    enum placement placement = shard_terms_id(shard, &key->rule->terms, &id);
+    if (placement == PLACED && key->entry == NULL) {
+        placement = shard_insert(shard, key->tag, &key->entry);
+    } else if (placement == PLACED && !keeps_log(key)) {
+        shard_clear(shard, key->entry);
+    }
+    if (placement == PLACED) {
+        *key->entry = (struct entry){key->tag | id, key->state};
+        key->stored = true;
+    }
+    return placement;
+}
+
+void key_refund(struct shard *shard, const struct receipt *receipt, uint64_t amount) {
+    const int64_t now_us = shard->timeline.now_us;
+    struct entry *entry = slots_find(&shard->slots, key_tag(receipt->fingerprint, &receipt->terms));
+    if (entry == NULL || entry->state.expires_us <= now_us) {
+        return;
+    }
+    const struct terms *terms = shard_terms(shard, entry);
+    if (terms->algorithm == receipt->terms.algorithm) {
+        algorithm_of(terms)->refund(terms, &entry->state, now_us, receipt, amount);
+    }
+}

@@ -1,0 +1,59 @@
+/* One key of a locked shard, as one rule sees it. */
+#pragma once
+
+#include "limit/shard.h"
+
+struct key {
+    struct shard *shard;
+    const struct rule *rule;
+    uint64_t tag;
+    struct entry *entry;        /* NULL if it has none; valid until the shard's entries next move */
+    struct state state;         /* in the rule's terms */
+    bool stored;                /* the entry is in those terms too */
+    int64_t inherited_until_us; /* when the overflow cell that it was converted from expires */
+};
+
+/* Slots and spends cannot be converted into each other, so a key has a separate entry for each. */
+static inline uint64_t key_tag(uint64_t fingerprint, const struct terms *terms) {
+    const uint64_t lowest_bit = TERMS_ID_MASK + 1;
+    const uint64_t tag = (fingerprint & ~(uint64_t)TERMS_ID_MASK) ^
+                         (terms->algorithm == ALGORITHM_CONCURRENCY ? lowest_bit : 0);
+    return tag == 0 ? 2 * lowest_bit : tag;
+}
+
+/* Finishes key_open for a key that has no entry, or an expired one, or one in other terms. */
+void key_derive(struct key *key);
+
+/* The rule's capacity is above 0. Nothing that the key has spent changes. */
+static inline void key_open(struct key *key, struct shard *shard, const struct rule *rule,
+                            uint64_t fingerprint) {
+    const uint64_t tag = key_tag(fingerprint, &rule->terms);
+    struct entry *entry = slots_find(&shard->slots, tag);
+    *key = (struct key){.shard = shard, .rule = rule, .tag = tag, .entry = entry};
+    key->stored = entry != NULL && terms_equal(shard_terms(shard, entry), &rule->terms);
+    if (key->stored && entry->state.expires_us > shard->timeline.now_us) {
+        key->state = entry->state;
+    } else {
+        key_derive(key);
+    }
+}
+
+/* Gives a key that is not `stored` an entry that holds its state. */
+enum placement key_store(struct key *key);
+
+/* Spends a cost above 0, whether or not it fits. Unless PLACED, nothing is spent. */
+static inline enum placement key_charge(struct key *key, uint64_t cost) {
+    const enum placement placement = key->stored ? PLACED : key_store(key);
+    if (placement != PLACED) {
+        return placement;
+    }
+    const struct rule *rule = key->rule;
+    if (!algorithm_of(&rule->terms)->charge(rule, &key->state, shard_moment(key->shard), cost)) {
+        return PLACEMENT_NO_MEMORY;
+    }
+    key->entry->state = key->state;
+    return PLACED;
+}
+
+/* Gives back part of a receipt's cost, in whatever terms its key now is. */
+void key_refund(struct shard *shard, const struct receipt *receipt, uint64_t amount);

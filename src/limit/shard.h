@@ -1,0 +1,73 @@
+/* The inside of a table. Its keys are spread over shards, each with its own lock, time and array,
+ * which grow one at a time. Functions here expect the shard's lock to be held. */
+#pragma once
+
+#include "base/lock.h"
+#include "limit/overflow.h"
+
+enum { CACHE_LINE_BYTES = 64 };
+
+struct shard {
+    /* Written by every decision. */
+    _Alignas(CACHE_LINE_BYTES) struct lock lock; /* guards the whole shard */
+    struct timeline timeline;
+    size_t entry_count;
+    int64_t sweep_due_us;
+
+    /* Read by every decision, so kept apart, where other cores' copies stay valid. */
+    _Alignas(CACHE_LINE_BYTES) struct slots slots;
+    struct terms *terms; /* by the id in an entry's tag; unused ones are zeroed */
+    size_t terms_capacity;
+    struct overflow overflow;
+    struct table *table;
+
+    _Alignas(CACHE_LINE_BYTES) size_t inserts_before_rebuild; /* spaces out a full shard's tries */
+    uint64_t displaced;
+    uint64_t unplaced;
+};
+
+struct table {
+    struct hash_secret secret;
+    size_t shard_mask;
+    _Alignas(CACHE_LINE_BYTES) struct budget budget;
+    atomic_size_t next_to_sweep;
+    struct shard shards[];
+};
+
+static inline struct shard *shard_of(struct table *table, uint64_t fingerprint) {
+    return &table->shards[fingerprint & table->shard_mask];
+}
+
+static inline struct moment shard_moment(struct shard *shard) {
+    return (struct moment){&shard->timeline, &shard->table->budget};
+}
+
+static inline const struct terms *shard_terms(const struct shard *shard,
+                                              const struct entry *entry) {
+    return &shard->terms[entry->tag & TERMS_ID_MASK];
+}
+
+static inline void shard_clear(struct shard *shard, struct entry *entry) {
+    state_clear(shard_terms(shard, entry), &entry->state, &shard->table->budget);
+}
+
+enum placement {
+    PLACED,
+    PLACEMENT_FULL,      /* nothing near could be displaced, or every terms id is in use */
+    PLACEMENT_NO_MEMORY, /* the system denied an allocation */
+};
+
+/* Finds or assigns the id of some terms. Ids that no live entry has are used again. */
+enum placement shard_terms_id(struct shard *shard, const struct terms *terms, uint64_t *id);
+
+/* Adds an entry with a zeroed state, growing or displacing as it must. Other entries move. */
+enum placement shard_insert(struct shard *shard, uint64_t tag, struct entry **entry);
+
+/* Drops refilled entries and fits the array to the rest, unless that was done a short while ago. */
+void shard_sweep(struct shard *shard);
+
+void shard_free(struct shard *shard);
+
+/* Runs `change` while no decision is under way. Decisions read a rule only under a shard's lock, so
+ * it may rewrite one that serves this table alone. No lock may be held. */
+void table_exclusively(struct table *table, void (*change)(void *context), void *context);

@@ -1,0 +1,78 @@
+/* One shard's entries: an array that is sorted by tag and has gaps. An entry sits near its home,
+ * which is its tag scaled to the array's length, with no gap between the two. So a search is a
+ * short walk in a known direction even when nine tenths are taken, and resizing is two sequential
+ * passes, in place. */
+#pragma once
+
+#include "limit/algorithm.h"
+
+/* A tag is the top of a fingerprint. The bits below it say which terms the state is in. */
+enum { TERMS_ID_BITS = 12, TERMS_ID_MASK = (1 << TERMS_ID_BITS) - 1 };
+
+struct entry {
+    uint64_t tag; /* 0 in a gap */
+    struct state state;
+};
+
+/* Entries 0 and capacity + 1 stay gaps, which ends every walk. The two fields are atomic only for
+ * slots_prefetch, which takes no lock. */
+struct slots {
+    struct entry *_Atomic entries;
+    atomic_size_t capacity;
+};
+
+static inline struct entry *slots_entries(const struct slots *slots) {
+    return atomic_load_explicit(&slots->entries, memory_order_relaxed);
+}
+
+static inline size_t slots_capacity(const struct slots *slots) {
+    return atomic_load_explicit(&slots->capacity, memory_order_relaxed);
+}
+
+static inline size_t slots_home(size_t capacity, uint64_t tag) {
+    return 1 + (size_t)((wide)(tag & ~(uint64_t)TERMS_ID_MASK) * capacity >> 64);
+}
+
+/* The two fields may be out of step, but prefetching a wrong address is harmless. */
+static inline void slots_prefetch(const struct slots *slots, uint64_t tag) {
+    const uintptr_t home = (uintptr_t)slots_entries(slots) +
+                           slots_home(slots_capacity(slots), tag) * sizeof(struct entry);
+    for (uintptr_t line = 0; line < 5; line++) {
+        /* NOLINTNEXTLINE(performance-no-int-to-ptr): it may point at nothing. */
+        __builtin_prefetch((const void *)(home + line * 64 - 128));
+    }
+}
+
+/* `tag` has no terms id. */
+static inline struct entry *slots_find(const struct slots *slots, uint64_t tag) {
+    const size_t capacity = slots_capacity(slots);
+    if (capacity == 0) {
+        return NULL;
+    }
+    struct entry *entry = slots_entries(slots) + slots_home(capacity, tag);
+    while (entry->tag > (tag | TERMS_ID_MASK)) {
+        entry--;
+    }
+    while (entry->tag - 1 < tag - 1) {
+        entry++;
+    }
+    return (entry->tag ^ tag) <= TERMS_ID_MASK ? entry : NULL;
+}
+
+/* The tag must be absent and a gap must be left. This and the two below move other entries. */
+struct entry *slots_insert(struct slots *slots, uint64_t tag);
+
+void slots_remove(struct slots *slots, struct entry *entry);
+
+/* Resizes an array whose `count` entries have been packed, in order, from entry 1 on, to `bytes`,
+ * which slots_round_bytes chose; and spreads them out again, even if the system denied the memory.
+ */
+bool slots_rebuild(struct slots *slots, size_t count, size_t bytes);
+
+size_t slots_bytes(const struct slots *slots);
+
+/* The least size that an array can have with this many slots, and the slots of one that size. */
+size_t slots_round_bytes(size_t capacity);
+size_t slots_capacity_of(size_t bytes);
+
+void slots_free(struct slots *slots);

@@ -1,0 +1,88 @@
+#include "limit/table.h"
+
+#include <stdlib.h>
+
+#include "limit/shard.h"
+
+/* Enough shards that threads rarely meet and that one is rebuilt in about a millisecond, but so few
+ * that their partly used pages do not add up. */
+static size_t shard_count_for(size_t memory_bytes) {
+    size_t count = 1;
+    while (count < 64 && memory_bytes / count >= (size_t)128 << 10) {
+        count *= 2;
+    }
+    while (count < TERMS_ID_MASK && memory_bytes / count > (size_t)4 << 20) {
+        count *= 2;
+    }
+    return count;
+}
+
+struct table *table_new(size_t memory_bytes, struct hash_secret secret) {
+    INVARIANT(memory_bytes >= TABLE_MIN_MEMORY);
+    const size_t shard_count = shard_count_for(memory_bytes);
+    const size_t bytes = sizeof(struct table) + shard_count * sizeof(struct shard);
+    struct table *table = aligned_alloc(CACHE_LINE_BYTES, bytes);
+    if (table == NULL) {
+        return NULL;
+    }
+    memset(table, 0, bytes);
+    table->secret = secret;
+    table->shard_mask = shard_count - 1;
+    table_set_memory(table, memory_bytes);
+    budget_force(&table->budget, bytes);
+    for (size_t i = 0; i < shard_count; i++) {
+        table->shards[i].table = table;
+    }
+    return table;
+}
+
+void table_free(struct table *table) {
+    for (size_t i = 0; table != NULL && i <= table->shard_mask; i++) {
+        shard_free(&table->shards[i]);
+    }
+    free(table);
+}
+
+void table_set_memory(struct table *table, size_t memory_bytes) {
+    atomic_store(&table->budget.cap_bytes, memory_bytes);
+}
+
+struct table_counters table_count(struct table *table) {
+    struct table_counters counters = {.bytes = atomic_load(&table->budget.used_bytes),
+                                      .coarsened = atomic_load(&table->budget.coarsened)};
+    for (size_t i = 0; i <= table->shard_mask; i++) {
+        struct shard *shard = &table->shards[i];
+        lock_acquire(&shard->lock);
+        counters.keys += shard->entry_count;
+        counters.displaced += shard->displaced;
+        counters.unplaced += shard->unplaced;
+        lock_release(&shard->lock);
+    }
+    return counters;
+}
+
+void table_sweep(struct table *table, struct instant now) {
+    struct shard *shard = shard_of(table, atomic_fetch_add(&table->next_to_sweep, 1));
+    lock_acquire(&shard->lock);
+    timeline_advance(&shard->timeline, now);
+    shard_sweep(shard);
+    lock_release(&shard->lock);
+}
+
+void table_exclusively(struct table *table, void (*change)(void *context), void *context) {
+    for (size_t i = 0; i <= table->shard_mask; i++) {
+        lock_acquire(&table->shards[i].lock);
+    }
+    change(context);
+    for (size_t i = 0; i <= table->shard_mask; i++) {
+        lock_release(&table->shards[i].lock);
+    }
+}
+
+struct key_hash key_hash_start(const struct table *table) {
+    return (struct key_hash){.secret = table->secret};
+}
+
+void table_prefetch(const struct table *table, uint64_t fingerprint) {
+    slots_prefetch(&table->shards[fingerprint & table->shard_mask].slots, fingerprint);
+}
