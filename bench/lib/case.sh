@@ -11,7 +11,11 @@ export BENCH_SECONDS=${BENCH_SECONDS:-3}
 
 scratch=$(mktemp --directory)
 trap 'stop_all; rm -rf "$scratch"' EXIT
-: >"$scratch/readings"
+
+forget_readings() {
+    : >"$scratch/readings"
+}
+forget_readings
 
 title() {
     printf '\n%s: %s\n' "$(basename "$0" .sh)" "$*"
@@ -65,10 +69,10 @@ lowest() {
 # show METRIC...: a table of every contender's medians.
 show() {
     local contender metric
-    printf '  %-20s' ''
+    printf '  %-22s' ''
     printf '%16s' "$@"
     while read -r contender; do
-        printf '\n  %-20s' "$contender"
+        printf '\n  %-22s' "$contender"
         for metric; do
             awk -v value="$(median "$contender" "$metric")" \
                 'BEGIN { printf value == "" ? "%16s" : value < 1000 ? "%16.2f" : "%16.0f", value }'
@@ -83,9 +87,9 @@ target() {
     awk -v label="$1, $2 / $3" -v above="$(median "$2" "$1")" -v below="$(median "$3" "$1")" \
         -v side="${4/-/ }" -v goal="$5" 'BEGIN {
             if (above == "" || below == "") exit
-            if (below == 0) { printf "  %-52s too small to measure\n", label; exit }
+            if (below == 0) { printf "  %-56s too small to measure\n", label; exit }
             ratio = above / below
             met = side == "at least" ? ratio >= goal : ratio <= goal
-            printf "  %-52s %6.2f   target: %-14s %s\n", label, ratio, side " " goal, met ? "met" : "MISSED"
+            printf "  %-56s %6.2f   target: %-14s %s\n", label, ratio, side " " goal, met ? "met" : "MISSED"
         }'
 }

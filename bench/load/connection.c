@@ -13,6 +13,7 @@ SSL_CTX *tls_settings_new(span alpn) {
     SSL_CTX *settings = SSL_CTX_new(TLS_client_method());
     if (settings == NULL || SSL_CTX_set_min_proto_version(settings, TLS1_3_VERSION) != 1 ||
         SSL_CTX_set_ciphersuites(settings, "TLS_AES_128_GCM_SHA256") != 1 ||
+        SSL_CTX_set1_groups_list(settings, "X25519:P-256") != 1 ||
         SSL_CTX_set_alpn_protos(settings, (const void *)alpn.data, (unsigned)alpn.length) != 0) {
         errx(EXIT_FAILURE, "TLS: %s", ERR_error_string(ERR_get_error(), NULL));
     }

@@ -15,7 +15,8 @@ struct connection {
     size_t output_capacity;
 };
 
-/* TLS 1.3 with the same cipher for every server, and no resumption. `alpn` is in wire format. */
+/* TLS 1.3 with the same cipher and key exchange for every server and machine, and no resumption.
+ * `alpn` is in wire format. */
 SSL_CTX *tls_settings_new(span alpn);
 
 /* `tls_settings` is NULL for a plain connection. */

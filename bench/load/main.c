@@ -24,27 +24,20 @@ static const char USAGE[] =
     "  --upload BYTES     POST a body; needs HTTP/1.1\n"
     "  --tls  --http2\n"
     "  --reconnect        a new connection for each request\n"
+    "  --one-by-one       open connections in turn, with one request on each\n"
     "  --linger S         keep the connections open for this long afterwards\n"
     "  --expect STATUS    (200)";
 
 static const struct option OPTIONS[] = {
-    {"port", required_argument, NULL, 'p'},
-    {"seconds", required_argument, NULL, 's'},
-    {"requests", required_argument, NULL, 'n'},
-    {"connections", required_argument, NULL, 'c'},
-    {"depth", required_argument, NULL, 'd'},
-    {"rate", required_argument, NULL, 'r'},
-    {"keys", required_argument, NULL, 'k'},
-    {"path", required_argument, NULL, 'P'},
-    {"header", required_argument, NULL, 'H'},
-    {"header-file", required_argument, NULL, 'F'},
-    {"upload", required_argument, NULL, 'u'},
-    {"tls", no_argument, NULL, 't'},
-    {"http2", no_argument, NULL, '2'},
-    {"reconnect", no_argument, NULL, 'R'},
-    {"linger", required_argument, NULL, 'l'},
-    {"expect", required_argument, NULL, 'e'},
-    {0},
+    {"port", required_argument, NULL, 'p'},     {"seconds", required_argument, NULL, 's'},
+    {"requests", required_argument, NULL, 'n'}, {"connections", required_argument, NULL, 'c'},
+    {"depth", required_argument, NULL, 'd'},    {"rate", required_argument, NULL, 'r'},
+    {"keys", required_argument, NULL, 'k'},     {"path", required_argument, NULL, 'P'},
+    {"header", required_argument, NULL, 'H'},   {"header-file", required_argument, NULL, 'F'},
+    {"upload", required_argument, NULL, 'u'},   {"tls", no_argument, NULL, 't'},
+    {"http2", no_argument, NULL, '2'},          {"reconnect", no_argument, NULL, 'R'},
+    {"linger", required_argument, NULL, 'l'},   {"expect", required_argument, NULL, 'e'},
+    {"one-by-one", no_argument, NULL, '1'},     {0},
 };
 
 static struct plan plan = {
@@ -121,6 +114,9 @@ static void apply_option(int letter) {
         break;
     case 'R':
         plan.reconnect = true;
+        break;
+    case '1':
+        plan.one_by_one = true;
         break;
     case 'l':
         linger_seconds = (unsigned)count_up_to(3600);

@@ -117,6 +117,14 @@ static void wait_for_events(struct run *run) {
     }
 }
 
+static void send_all(struct run *run) {
+    send_what_is_due(run);
+    while (run->outcome->responses < run->sent || has_more_to_send(run)) {
+        wait_for_events(run);
+        send_what_is_due(run);
+    }
+}
+
 void run_plan(struct plan *plan, struct outcome *outcome) {
     static struct run run;
     run = (struct run){
@@ -132,13 +140,18 @@ void run_plan(struct plan *plan, struct outcome *outcome) {
         prctl(PR_SET_TIMERSLACK, 1);
     }
     list_init(&run.ready);
+    run.start_ns = now_ns();
     for (uint64_t i = 0; i < plan->connections; i++) {
         open_client(&run, &run.clients[i]);
+        if (plan->one_by_one) {
+            plan->requests = i + 1;
+            send_all(&run);
+            link_remove(&run.clients[i].ready);
+        }
     }
-    run.start_ns = now_ns();
-    for (send_what_is_due(&run); outcome->responses < run.sent || has_more_to_send(&run);
-         send_what_is_due(&run)) {
-        wait_for_events(&run);
+    if (!plan->one_by_one) {
+        run.start_ns = now_ns();
+        send_all(&run);
     }
     outcome->elapsed_ns = now_ns() - run.start_ns;
 }

@@ -8,7 +8,8 @@ struct plan {
     struct request request;
     uint16_t port;
     bool tls;
-    bool reconnect; /* after every response */
+    bool reconnect;  /* after every response */
+    bool one_by_one; /* one request on each connection, which opens when the last has its answer */
     uint64_t connections;
     uint64_t depth; /* requests in flight on one connection */
     uint64_t keys;  /* any run of this many requests uses each key once */

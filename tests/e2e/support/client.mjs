@@ -11,15 +11,18 @@ import { PATIENCE_MS } from './lifetime.mjs';
  */
 export function openRequest({ body, from, tls, ...options }) {
   return new Promise((resolve, reject) => {
-    const sent = (tls ? https : http).request({
-      host: '127.0.0.1',
-      method: body === undefined ? 'GET' : 'POST',
-      localAddress: from,
-      agent: false,
-      timeout: PATIENCE_MS,
-      ...tls,
-      ...options,
-    }, resolve);
+    const sent = (tls ? https : http).request(
+      {
+        host: '127.0.0.1',
+        method: body === undefined ? 'GET' : 'POST',
+        localAddress: from,
+        agent: false,
+        timeout: PATIENCE_MS,
+        ...tls,
+        ...options,
+      },
+      resolve,
+    );
     sent.on('error', reject).on('timeout', () => sent.destroy(new Error(`no answer to ${options.path}`)));
     if (body?.pipe) body.pipe(sent);
     else sent.end(body);

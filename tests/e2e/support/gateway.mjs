@@ -5,6 +5,8 @@ import { join, resolve } from 'node:path';
 import { request } from './client.mjs';
 import { cleanUp, temporaryFolder, until } from './lifetime.mjs';
 import { Program, root, run } from './programs.mjs';
+import { startRawUpstream } from './upstream.mjs';
+import { connect } from './wire.mjs';
 
 export const binary = resolve(root, process.env.HEADGATE ?? 'build/asan/headgate');
 export const releaseBinary = resolve(root, 'build/release/headgate');
@@ -60,10 +62,13 @@ class Gateway extends Program {
 
   /** Waits for at least `count` lines of the access log on stdout, and returns all of them. */
   logLines(count) {
-    return until(() => {
-      const lines = this.stdout.split('\n').slice(0, -1);
-      return lines.length >= count && lines;
-    }, () => `${count} log lines in:\n${this.stdout}`);
+    return until(
+      () => {
+        const lines = this.stdout.split('\n').slice(0, -1);
+        return lines.length >= count && lines;
+      },
+      () => `${count} log lines in:\n${this.stdout}`,
+    );
   }
 
   async logEntries(count) {
@@ -125,4 +130,19 @@ export function startProxy(t, upstream, settings = {}, options = {}) {
 export function startLimiter(t, limits, settings = {}, options = {}) {
   const routes = [{ name: 'api', match: '/*', limits: Object.keys(limits), respond: { status: 200, body: 'ok' } }];
   return startGateway(t, { limits, routes, ...settings }, options);
+}
+
+/** A gateway, a client connected to it, and an upstream that the test plays byte by byte. */
+export async function startRawProxy(t, settings) {
+  const upstream = await startRawUpstream(t);
+  const gateway = await startProxy(t, upstream, settings);
+  const client = await connect(t, gateway);
+
+  /** Sends from the client, and returns the upstream's new connection and the head that it got. */
+  async function forward(...pieces) {
+    client.send(...pieces);
+    const server = await upstream.accept();
+    return { server, forwarded: await server.readHead() };
+  }
+  return { upstream, gateway, client, forward };
 }

@@ -64,11 +64,14 @@ export async function until(condition, describe = () => condition.toString(), on
 /** Waits until `read` has given the same value for `quietMs`, and returns that value. */
 export async function untilSteady(read, quietMs = 300) {
   let last = read();
-  await until(async () => {
-    const before = last;
-    await sleep(quietMs);
-    last = read();
-    return last === before;
-  }, () => `${read} to stop changing`);
+  await until(
+    async () => {
+      const before = last;
+      await sleep(quietMs);
+      last = read();
+      return last === before;
+    },
+    () => `${read} to stop changing`,
+  );
   return last;
 }

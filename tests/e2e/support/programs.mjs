@@ -15,16 +15,19 @@ export class Program {
   constructor(command, args, options) {
     this.child = spawn(command, args.map(String), options);
     for (const stream of ['stdout', 'stderr']) {
-      this.child[stream]?.setEncoding('utf8').on('data', (text) => this[stream] += text);
+      this.child[stream]?.setEncoding('utf8').on('data', (text) => (this[stream] += text));
     }
     this.child.stdin?.on('error', () => {});
-    this.child.on('error', (error) => this.stderr += error.message);
-    this.child.on('close', (code, signal) => this.status = code ?? signal);
+    this.child.on('error', (error) => (this.stderr += error.message));
+    this.child.on('close', (code, signal) => (this.status = code ?? signal));
   }
 
   async ended() {
     try {
-      await until(() => this.status !== undefined, () => `${this.child.spawnfile} to end:\n${this.stderr}`);
+      await until(
+        () => this.status !== undefined,
+        () => `${this.child.spawnfile} to end:\n${this.stderr}`,
+      );
     } finally {
       this.child.kill('SIGKILL');
     }
@@ -33,13 +36,16 @@ export class Program {
 
   /** Waits for `pattern` on stdout or stderr, and returns the match. */
   printed(pattern) {
-    return until(() => {
-      const match = pattern.exec(this.stderr) ?? pattern.exec(this.stdout);
-      if (!match && this.status !== undefined) {
-        throw new Error(`${this.child.spawnfile} ended (${this.status}) before ${pattern}:\n${this.stderr}`);
-      }
-      return match;
-    }, () => `${pattern} in:\n${this.stderr}`);
+    return until(
+      () => {
+        const match = pattern.exec(this.stderr) ?? pattern.exec(this.stdout);
+        if (!match && this.status !== undefined) {
+          throw new Error(`${this.child.spawnfile} ended (${this.status}) before ${pattern}:\n${this.stderr}`);
+        }
+        return match;
+      },
+      () => `${pattern} in:\n${this.stderr}`,
+    );
   }
 
   peakMemoryBytes() {

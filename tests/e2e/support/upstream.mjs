@@ -39,21 +39,38 @@ export async function startUpstream(t, answer = (_, response) => response.end('o
     requests.push(request);
     answer(request, response);
   });
-  return { ...await serve(t, server, address), requests, paths: () => requests.map(({ path }) => path) };
+  return { ...(await serve(t, server, address)), requests, paths: () => requests.map(({ path }) => path) };
 }
 
 /** An upstream that answers when the test does: next() gives the next request, with its `response`. */
 export async function startWaitingUpstream(t, options) {
   const waiting = [];
   const upstream = await startUpstream(t, (request, response) => waiting.push({ ...request, response }), options);
-  return { ...upstream, next: () => until(() => waiting.shift(), () => 'a request to reach the upstream') };
+  return {
+    ...upstream,
+    next: () =>
+      until(
+        () => waiting.shift(),
+        () => 'a request to reach the upstream',
+      ),
+  };
 }
 
 /** An upstream that the test plays byte by byte: accept() gives the next connection's Wire. */
 export async function startRawUpstream(t) {
   const waiting = [];
-  const upstream = await serve(t, net.createServer((socket) => waiting.push(new Wire(socket))));
-  return { ...upstream, accept: () => until(() => waiting.shift(), () => 'a connection to the upstream') };
+  const upstream = await serve(
+    t,
+    net.createServer((socket) => waiting.push(new Wire(socket))),
+  );
+  return {
+    ...upstream,
+    accept: () =>
+      until(
+        () => waiting.shift(),
+        () => 'a connection to the upstream',
+      ),
+  };
 }
 
 /**

@@ -66,7 +66,11 @@ export class Wire {
   // `measure` gives how many bytes to take, or -1 while more are needed.
   async #take(measure, wanted) {
     const describe = () => `${wanted}, after ${JSON.stringify(this.unread.slice(0, 500))}`;
-    await until(() => measure() >= 0 || this.closed, describe, (wake) => this.#wake = wake);
+    await until(
+      () => measure() >= 0 || this.closed,
+      describe,
+      (wake) => (this.#wake = wake),
+    );
     const length = measure();
     if (length < 0) throw new Error(`the connection closed before ${describe()}`);
     const taken = this.unread.slice(0, length);
@@ -75,7 +79,7 @@ export class Wire {
   }
 
   read(count) {
-    return this.#take(() => this.unread.length >= count ? count : -1, `${count} bytes`);
+    return this.#take(() => (this.unread.length >= count ? count : -1), `${count} bytes`);
   }
 
   /** Reads up to and including `marker`. */
@@ -88,7 +92,7 @@ export class Wire {
 
   /** Waits until the other side closes, and returns what was still unread. */
   readToEnd() {
-    return this.#take(() => this.closed ? this.unread.length : -1, 'the end of the connection');
+    return this.#take(() => (this.closed ? this.unread.length : -1), 'the end of the connection');
   }
 
   /** The head of a request or a response. Field names are in lower case, and repeats are joined. */
@@ -121,7 +125,7 @@ export class Wire {
   /** A whole request or response. */
   async readMessage() {
     const message = await this.readHead();
-    return { ...message, ...await this.readBody(message) };
+    return { ...message, ...(await this.readBody(message)) };
   }
 
   exchange(...pieces) {

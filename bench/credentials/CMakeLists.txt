@@ -1,0 +1,4 @@
+pkg_check_modules(credentials_packages REQUIRED IMPORTED_TARGET libcrypto)
+add_executable(bench_credentials main.c)
+set_target_properties(bench_credentials PROPERTIES OUTPUT_NAME credentials)
+target_link_libraries(bench_credentials PRIVATE headgate_base PkgConfig::credentials_packages)
