@@ -1,0 +1,1 @@
+headgate_module(auth USES base PACKAGES libcrypto jansson)
