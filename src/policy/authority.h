@@ -1,0 +1,16 @@
+/* HOST:PORT, as listeners and URLs write it. */
+#pragma once
+
+#include "base/span.h"
+
+struct authority {
+    span host; /* with no brackets; it may be empty */
+    bool has_port;
+    uint16_t port;
+};
+
+/* Returns NULL, or what is wrong. */
+const char *authority_parse(span text, struct authority *authority);
+
+/* Whether the text is a DNS name or an IPv4 address. */
+bool is_host_name(span text);

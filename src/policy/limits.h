@@ -1,0 +1,60 @@
+/* The `limits` section. */
+#pragma once
+
+#include "limit/announce.h"
+#include "policy/exempt.h"
+#include "policy/key_parts.h"
+
+/* A limit's own numbers, or a plan's. */
+struct policy_rule {
+    span plan; /* empty for the limit's own */
+    bool unlimited;
+    struct rule rule;
+    struct announcer announcer;
+};
+
+struct policy_cost {
+    uint64_t amount;             /* with `from`, the default */
+    const struct key_part *from; /* or NULL */
+};
+
+enum missing_part { MISSING_USES_ADDRESS, MISSING_SKIPS, MISSING_REJECTS };
+
+struct policy_limit {
+    size_t index;
+    span name;
+    struct key_parts key;
+    struct policy_cost cost;
+    enum missing_part missing;
+    unsigned status;
+    bool shadow;
+    bool everywhere;
+    bool needs_body;
+    struct exemptions exempt;
+    uint64_t memory; /* bytes */
+    struct policy_rule own;
+    struct policy_rule *plans;
+    size_t plan_count;
+    struct name_index plans_by_name;
+    span timezone; /* empty for UTC */
+    const struct zone *zone;
+    size_t route_count; /* that apply it */
+};
+
+struct policy_limits {
+    struct policy_limit *items;
+    size_t count;
+    struct name_index by_name; /* ignores letter case */
+    struct loaded_zone *zones;
+};
+
+/* The rule for a client on `plan`, which may be empty or unknown. */
+static inline const struct policy_rule *limit_rule_for(const struct policy_limit *limit,
+                                                       span plan) {
+    const struct policy_rule *rule = name_index_find(&limit->plans_by_name, plan);
+    return rule != NULL ? rule : &limit->own;
+}
+
+setting_reader read_limits; /* struct policy_limits */
+
+void free_zones(struct policy_limits *limits);

@@ -1,0 +1,82 @@
+#include "policy/listen.h"
+
+#include "policy/authority.h"
+
+enum { LISTENERS_MAX = 64 };
+
+struct policy_listeners default_listeners(void) {
+    static struct policy_listener loopback = {.host = SPAN_INIT("127.0.0.1"), .port = 8080};
+    return (struct policy_listeners){&loopback, 1};
+}
+
+static bool read_address(struct reader *reader, const struct node *value,
+                         const struct setting *setting, void *field) {
+    struct policy_listener *listener = field;
+    if (value->kind != NODE_TEXT) {
+        return reject_value(reader, value, setting, "HOST:PORT");
+    }
+    span text = span_trim(value->text);
+    uint64_t port = 0;
+    if (span_to_u64(text, &port)) {
+        return FAULT(reader, value,
+                     "a port needs a host: write 127.0.0.1:%.*s for this machine alone, or :%.*s "
+                     "for every interface",
+                     EXCERPT(text), EXCERPT(text));
+    }
+    if (strstr(value->text.data, "://") != NULL) {
+        return reject_value(reader, value, setting, "HOST:PORT with no scheme");
+    }
+    text = span_after(text, span_starts_with(text, SPAN("*:")));
+    struct authority authority;
+    const char *problem = authority_parse(text, &authority);
+    if (problem != NULL) {
+        return FAULT(reader, value, "cannot listen on \"%.*s\": %s", EXCERPT(text), problem);
+    }
+    if (!authority.has_port) {
+        return reject_value(reader, value, setting, "HOST:PORT");
+    }
+    listener->port = authority.port;
+    return reader_copy(reader, value, authority.host, &listener->host);
+}
+
+static const struct setting listener_settings[] = {
+    {.name = "address", .read = read_address, .example = "127.0.0.1:8080", .required = true},
+    {0},
+};
+
+static bool is_repeated(const struct policy_listeners *earlier,
+                        const struct policy_listener *listener) {
+    for (size_t i = 0; listener->port != 0 && i < earlier->count; i++) {
+        if (earlier->items[i].port == listener->port &&
+            span_equal_folded(earlier->items[i].host, listener->host)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+bool read_listeners(struct reader *reader, const struct node *value, const struct setting *setting,
+                    void *field) {
+    struct policy_listeners *listeners = field;
+    const struct items items = items_of(value);
+    if (items.count == 0 || items.count > LISTENERS_MAX) {
+        return reject_value(reader, value, setting, "from 1 to 64 addresses");
+    }
+    *listeners = (struct policy_listeners){
+        .items = reader_alloc(reader, value, items.count, sizeof *listeners->items)};
+    for (size_t i = 0; listeners->items != NULL && i < items.count; i++) {
+        const struct node *item = &items.nodes[i];
+        struct policy_listener listener = {0};
+        if (item->kind == NODE_MAP
+                ? !read_settings(reader, item, "a listener", listener_settings, &listener)
+                : !read_address(reader, item, setting, &listener)) {
+            continue;
+        }
+        if (is_repeated(listeners, &listener)) {
+            faults_add(&reader->faults, item->place, "this address is listed twice; keep one");
+        } else {
+            listeners->items[listeners->count++] = listener;
+        }
+    }
+    return listeners->count == items.count;
+}

@@ -1,0 +1,71 @@
+/*
+ * A policy, read and checked. It is immutable, so threads share it, and it owns all that it points
+ * to. Names, hosts and paths end in NUL. Limits, routes and upstreams are numbered from 0.
+ */
+#pragma once
+
+#include "policy/auth.h"
+#include "policy/cors.h"
+#include "policy/limits.h"
+#include "policy/listen.h"
+#include "policy/routes.h"
+#include "policy/upstreams.h"
+
+enum log_target { LOG_TO_STDOUT, LOG_TO_STDERR, LOG_TO_FILE, LOG_OFF };
+enum log_style { LOG_STYLE_JSON, LOG_STYLE_COMBINED };
+
+struct policy_log {
+    enum log_target target;
+    span path; /* for LOG_TO_FILE */
+    enum log_style format;
+};
+
+struct policy_timeouts {
+    int64_t header_ns;
+    int64_t idle_ns;
+    int64_t stall_ns;
+    int64_t connect_ns;
+};
+
+struct policy_drain {
+    int64_t timeout_ns;
+};
+
+struct policy {
+    struct arena arena;
+    span file; /* as it was named; empty for a policy made from flags */
+    struct policy_listeners listen;
+    unsigned workers; /* 0: as many as the CPUs that the process may use */
+    struct address_list trusted_proxies;
+    unsigned ipv6_prefix;
+    struct address_rules ip;
+    struct policy_log log;
+    struct policy_timeouts timeouts;
+    struct policy_drain drain;
+    uint64_t max_held;
+    uint64_t max_inspected_body; /* bytes */
+    struct policy_cors cors;
+    struct policy_auth auth;
+    struct name_index tenants;
+    struct policy_upstreams upstreams;
+    struct policy_limits limits;
+    struct policy_routes routes;
+};
+
+/* The values of `headgate run`'s flags; NULL for those not given. */
+struct policy_flags {
+    const char *upstream;
+    const char *rate;
+    const char *burst;
+    const char *key; /* parts, separated by commas */
+    const char *listen;
+};
+
+/* Each of these returns NULL after writing every fault to `errors`, one a line. */
+struct policy *policy_load(const char *path, FILE *errors);
+struct policy *policy_from_flags(const struct policy_flags *flags, FILE *errors);
+
+/* As policy_load, had the file at `path` held `yaml`. */
+struct policy *policy_parse(span yaml, const char *path, FILE *errors);
+
+void policy_free(struct policy *policy);
