@@ -1,0 +1,1 @@
+headgate_module(pipeline USES policy auth limit base)

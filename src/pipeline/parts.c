@@ -1,0 +1,113 @@
+#include "pipeline/parts.h"
+
+#include "pipeline/form.h"
+#include "policy/path.h"
+
+const char part_out_of_memory[] = "memory has run out";
+const char part_body_too_large[] = "the body is larger than max_inspected_body";
+
+static void offer_copy(struct part_value *value, span copy) {
+    if (copy.data == NULL) {
+        value->problem = part_out_of_memory;
+    } else {
+        part_value_offer(value, copy);
+    }
+}
+
+static span lower_case(span text, struct arena *arena) {
+    char *lower = arena_alloc(arena, text.length);
+    for (size_t i = 0; lower != NULL && i < text.length; i++) {
+        lower[i] = ascii_lower(text.data[i]);
+    }
+    return (span){lower, text.length};
+}
+
+/* Frameworks drop the quotes and undo the escapes. */
+static void find_cookie(const struct pipeline *pipeline, span name, struct part_value *value) {
+    const struct fields fields = pipeline->request.fields;
+    for (size_t i = 0; i < fields.count; i++) {
+        if (!span_equal_folded(fields.items[i].name, SPAN("cookie"))) {
+            continue;
+        }
+        for (span rest = fields.items[i].value; rest.length > 0 && value->problem == NULL;) {
+            span text = span_cut(&rest, ';');
+            if (!span_equal(span_trim(span_cut(&text, '=')), name)) {
+                continue;
+            }
+            text = span_trim(text);
+            if (text.length >= 2 && text.data[0] == '"' && text.data[text.length - 1] == '"') {
+                text = (span){text.data + 1, text.length - 2};
+            }
+            offer_copy(value, form_decode(text, false, pipeline->arena));
+        }
+    }
+}
+
+static void find_in_query(const struct pipeline *pipeline, span name, struct part_value *value) {
+    span query = pipeline->target;
+    span_cut(&query, '?');
+    for (span text; value->problem == NULL && form_next(&query, name, &text);) {
+        offer_copy(value, form_decode(text, true, pipeline->arena));
+    }
+}
+
+static span find_parameter(const struct pipeline *pipeline, span name) {
+    span rest = pipeline->path;
+    span segment = {0};
+    for (int i = pattern_parameter(pipeline->pattern, name); i >= 0; i--) {
+        segment = path_take_segment(&rest);
+    }
+    return segment;
+}
+
+/* The parts that can be had without a copy, and have no second value. */
+static span find_plain_part(const struct pipeline *pipeline, const struct key_part *part) {
+    const struct identity *identity = pipeline->identity;
+    switch (part->kind) {
+    case PART_USER:
+        return identity->user;
+    case PART_API_KEY:
+        return identity->api_key;
+    case PART_TENANT:
+        return identity->tenant;
+    case PART_CLAIM:
+        return part->claim_index < identity->claim_count ? identity->claims[part->claim_index]
+                                                         : SPAN("");
+    case PART_ROUTE:
+        return pipeline->route->name;
+    case PART_PATH:
+        return pipeline->path.length > 0 ? pipeline->path : SPAN("/");
+    default:
+        return find_parameter(pipeline, part->name);
+    }
+}
+
+void find_part(const struct pipeline *pipeline, struct parsed_body *body,
+               const struct key_part *part, struct part_value *value) {
+    const struct pipeline_request *request = &pipeline->request;
+    switch (part->kind) {
+    case PART_HEADER:
+        find_header(request->fields, part->name, value);
+        break;
+    case PART_METHOD:
+        /* HEAD runs the same code upstream as GET. */
+        offer_copy(value, span_equal_folded(request->method, SPAN("HEAD"))
+                              ? SPAN("get")
+                              : lower_case(request->method, pipeline->arena));
+        break;
+    case PART_HOST:
+        offer_copy(value, lower_case(host_name_of(request->host), pipeline->arena));
+        break;
+    case PART_COOKIE:
+        find_cookie(pipeline, part->name, value);
+        break;
+    case PART_QUERY:
+        find_in_query(pipeline, part->name, value);
+        break;
+    case PART_BODY:
+        find_in_body(pipeline, body, part->name, value);
+        break;
+    default:
+        part_value_offer(value, find_plain_part(pipeline, part));
+    }
+}

@@ -1,0 +1,64 @@
+/* Taking the value of a key's part out of a request. */
+#pragma once
+
+#include "pipeline/stages.h"
+
+/* Zeroed, nothing has been found yet. */
+struct part_value {
+    span text; /* empty when the part is missing */
+    bool found;
+    const char *problem; /* why the request cannot be counted by it, or NULL */
+};
+
+/* Two problems that are not answered with 400. */
+extern const char part_out_of_memory[];
+extern const char part_body_too_large[];
+
+/* The upstream could take either of two different values, so that is a problem. */
+static inline void part_value_offer(struct part_value *value, span text) {
+    if (value->found && !span_equal(value->text, text)) {
+        value->problem = "the request has two different values for it";
+    }
+    value->text = text;
+    value->found = true;
+}
+
+/* Equality of field names as a CGI-style upstream sees them, to which _ is -. */
+static inline bool field_names_match(span a, span b) {
+    if (a.length != b.length) {
+        return false;
+    }
+    for (size_t i = 0; i < a.length; i++) {
+        const char left = a.data[i];
+        const char right = b.data[i];
+        if (left != right &&
+            (left == '_' ? '-' : ascii_lower(left)) != (right == '_' ? '-' : ascii_lower(right))) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static inline void find_header(struct fields fields, span name, struct part_value *value) {
+    for (size_t i = 0; i < fields.count; i++) {
+        if (field_names_match(fields.items[i].name, name)) {
+            part_value_offer(value, fields.items[i].value);
+        }
+    }
+}
+
+/* A request's body, parsed when first asked. Zero it, and end with parsed_body_release. */
+struct parsed_body {
+    bool parsed;
+    bool is_form;
+    struct json_t *json;
+    const char *problem;
+};
+
+void find_in_body(const struct pipeline *pipeline, struct parsed_body *body, span name,
+                  struct part_value *value);
+void parsed_body_release(struct parsed_body *body);
+
+/* Any part but PART_IP and PART_GLOBAL, in its one spelling. */
+void find_part(const struct pipeline *pipeline, struct parsed_body *body,
+               const struct key_part *part, struct part_value *value);
