@@ -1,0 +1,96 @@
+#include <errno.h>
+#include <stdlib.h>
+
+#include "cli/commands.h"
+#include "policy/faults.h"
+
+struct command {
+    const char *name;
+    int (*run)(int argc, char **argv);
+    const char *summary;
+    const char *help;
+};
+
+static const struct command commands[] = {
+    {"check", command_check, "Validate a policy, and say what each limit admits",
+     "Usage: headgate check FILE\n"
+     "\n"
+     "Reports every fault in the policy, and exits with 2 if there is one. Otherwise it\n"
+     "says what each limit admits at worst, and which routes apply it.\n"},
+    {"api-key", command_api_key, "Make an API key, and the entry that accepts it",
+     "Usage: headgate api-key ID [--user NAME] [--tenant NAME] [--plan NAME] [--scopes A,B]\n"
+     "                           [--json]\n"
+     "\n"
+     "Prints a new key, once, on stderr, and its entry for auth.api_keys on stdout. The\n"
+     "entry holds only a hash; `>> keys.yaml` adds it to a file of keys.\n"
+     "\n"
+     "  --json  print the entry, with the key in it, as one JSON object\n"},
+};
+
+static void print_overview(FILE *output) {
+    fputs("headgate is a rate-limiting API gateway.\n\nUsage: headgate COMMAND ...\n\n", output);
+    for (size_t i = 0; i < COUNT_OF(commands); i++) {
+        fprintf(output, "  %-9s %s\n", commands[i].name, commands[i].summary);
+    }
+    fputs("\n`headgate COMMAND --help` tells more. `headgate --version` prints the version.\n",
+          output);
+}
+
+static bool asks_for_help(const char *argument) {
+    return strcmp(argument, "--help") == 0 || strcmp(argument, "-h") == 0;
+}
+
+static const struct command *find_command(const char *name) {
+    struct suggestion suggestion = {.written = span_of(name)};
+    for (size_t i = 0; i < COUNT_OF(commands); i++) {
+        if (strcmp(name, commands[i].name) == 0) {
+            return &commands[i];
+        }
+        suggestion_offer(&suggestion, span_of(commands[i].name));
+    }
+    fprintf(stderr, "headgate: unknown command \"%s\"", name);
+    if (strstr(name, ".yaml") != NULL || strstr(name, ".yml") != NULL || name[0] == '-') {
+        fprintf(stderr, "; did you mean `headgate run %s`?", name);
+    } else if (suggestion.best.length > 0) {
+        fprintf(stderr, "; did you mean \"%s\"?", suggestion.best.data);
+    }
+    fputs("\nSee `headgate --help`.\n", stderr);
+    return NULL;
+}
+
+static int dispatch(int argc, char **argv) {
+    if (argc < 2) {
+        print_overview(stderr);
+        return EXIT_USAGE;
+    }
+    if (strcmp(argv[1], "--version") == 0 || strcmp(argv[1], "version") == 0) {
+        puts("headgate " HEADGATE_VERSION);
+        return EXIT_SUCCESS;
+    }
+    bool help = asks_for_help(argv[1]) || strcmp(argv[1], "help") == 0;
+    if (help && argc == 2) {
+        print_overview(stdout);
+        return EXIT_SUCCESS;
+    }
+    const struct command *command = find_command(argv[help ? 2 : 1]);
+    if (command == NULL) {
+        return EXIT_USAGE;
+    }
+    for (int i = 2; i < argc && strcmp(argv[i], "--") != 0; i++) {
+        help |= asks_for_help(argv[i]);
+    }
+    if (help) {
+        fputs(command->help, stdout);
+        return EXIT_SUCCESS;
+    }
+    return command->run(argc - 1, argv + 1);
+}
+
+int main(int argc, char **argv) {
+    const int status = dispatch(argc, argv);
+    if (status == EXIT_SUCCESS && (fflush(stdout) != 0 || ferror(stdout))) {
+        fprintf(stderr, "headgate: cannot write the output: %s\n", strerror(errno));
+        return EXIT_FAILURE;
+    }
+    return status;
+}
