@@ -81,7 +81,7 @@ void h1_send_end(struct stream *stream, struct fields trailers) {
         socket_commit(wire->socket, &text);
     }
     wire->all_sent = wire->outgoing != FRAMING_LENGTH || wire->unsent_length == 0;
-    wire->outgoing = FRAMING_NONE;
+    wire->outgoing = wire->all_sent ? FRAMING_NONE : wire->outgoing;
 }
 
 enum body_result h1_receive_body(struct h1_wire *wire, span *input) {
