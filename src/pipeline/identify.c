@@ -74,7 +74,7 @@ static const struct pipeline_problem *accept_token(struct pipeline *pipeline, co
 }
 
 static bool ask_for_keys(struct pipeline *pipeline) {
-    const bool asks = pipeline->policy->auth.jwks_url.length > 0 && !pipeline->asked_for_keys;
+    const bool asks = pipeline->policy->auth.jwks_url.host.length > 0 && !pipeline->asked_for_keys;
     pipeline->asked_for_keys = true;
     return asks;
 }

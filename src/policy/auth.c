@@ -92,26 +92,11 @@ struct signing_keys *jwks_load(const char *path, FILE *errors) {
     return keys;
 }
 
-static bool is_web_url(span url) {
-    const span scheme = span_cut(&url, ':');
-    if ((!span_equal_folded(scheme, SPAN("https")) && !span_equal_folded(scheme, SPAN("http"))) ||
-        !span_starts_with(url, SPAN("//")) || !identity_text_is_sound(url) ||
-        memchr(url.data, ' ', url.length) != NULL) {
-        return false;
-    }
-    span rest = span_after(url, 2);
-    struct authority authority;
-    return authority_parse(span_cut(&rest, '/'), &authority) == NULL && authority.host.length > 0;
-}
-
 static bool read_jwks(struct reader *reader, const struct node *value,
                       const struct setting *setting, void *field) {
     struct policy_auth *auth = field;
     if (value->kind == NODE_TEXT && strstr(value->text.data, "://") != NULL) {
-        return read_string(reader, value, setting, &auth->jwks_url) &&
-               (is_web_url(auth->jwks_url) ||
-                FAULT(reader, value, "jwks must be a file, or a URL with no password, such as %s",
-                      setting->example));
+        return read_url(reader, value, setting, &auth->jwks_url);
     }
     return read_path(reader, value, setting, &auth->jwks_file) &&
            (auth->signing_keys = read_jwks_file(reader, value->place, auth->jwks_file.data)) !=

@@ -3,7 +3,7 @@
 
 #include "auth/api_keys.h"
 #include "auth/jwt.h"
-#include "policy/reader.h"
+#include "policy/url.h"
 
 struct policy_auth {
     struct api_keys *api_keys; /* as they were when the policy was read; NULL without any */
@@ -12,7 +12,7 @@ struct policy_auth {
     bool has_jwt;
     struct jwt_rules jwt;
     struct signing_keys *signing_keys; /* NULL when they come from jwks_url */
-    span jwks_url;                     /* to fetch and refresh; or empty */
+    struct policy_url jwks_url;        /* to fetch and refresh; or with an empty host */
     span jwks_file;                    /* to watch; or empty */
 };
 

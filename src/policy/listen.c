@@ -1,8 +1,9 @@
 #include "policy/listen.h"
 
 #include "policy/authority.h"
+#include "policy/policy.h"
 
-enum { LISTENERS_MAX = 64 };
+enum { LISTENERS_MAX = 64, CERTIFICATES_MAX = 1000 };
 
 struct policy_listeners default_listeners(void) {
     static struct policy_listener loopback = {.host = SPAN_INIT("127.0.0.1"), .port = 8080};
@@ -39,8 +40,58 @@ static bool read_address(struct reader *reader, const struct node *value,
     return reader_copy(reader, value, authority.host, &listener->host);
 }
 
+static bool read_tls(struct reader *reader, const struct node *value, const struct setting *setting,
+                     void *field) {
+    static const struct setting certificate_settings[] = {
+        {SETTING(struct policy_certificate, cert, read_path), .example = "site.pem",
+         .required = true},
+        {SETTING(struct policy_certificate, key, read_path), .example = "site.key",
+         .required = true},
+        {0},
+    };
+    struct policy_tls *tls = field;
+    const struct items items = items_of(value);
+    tls->place = policy_place(reader->policy, value);
+    if (items.count == 0 || items.count > CERTIFICATES_MAX) {
+        return reject_value(reader, value, setting, "from 1 to 1000 certificates");
+    }
+    tls->certificates = reader_alloc(reader, value, items.count, sizeof *tls->certificates);
+    bool sound = tls->certificates != NULL;
+    for (size_t i = 0; tls->certificates != NULL && i < items.count; i++) {
+        sound &= read_settings(reader, &items.nodes[i], "tls", certificate_settings,
+                               &tls->certificates[tls->certificate_count++]);
+    }
+    return sound;
+}
+
+static bool read_client_ca(struct reader *reader, const struct node *value,
+                           const struct setting *setting, void *field) {
+    struct policy_tls *tls = field;
+    return tls->place.source == NULL
+               ? FAULT(reader, value, "client certificates need TLS; add tls to this listener")
+               : read_path(reader, value, setting, &tls->client_ca);
+}
+
+static bool read_client_auth(struct reader *reader, const struct node *value,
+                             const struct setting *setting, void *field) {
+    struct policy_tls *tls = field;
+    return tls->client_ca.length == 0
+               ? FAULT(reader, value, "client_auth needs client_ca, the authorities to trust")
+               : read_word(reader, value, setting, &tls->client_auth);
+}
+
+static const char *const client_auth_words[] = {
+    [CLIENT_AUTH_REQUIRED] = "required", [CLIENT_AUTH_OPTIONAL] = "optional", NULL};
+
+#define TLS_SETTING(key, function)                                                                 \
+    .name = (key), .read = (function), .offset = offsetof(struct policy_listener, tls)
+
 static const struct setting listener_settings[] = {
     {.name = "address", .read = read_address, .example = "127.0.0.1:8080", .required = true},
+    {TLS_SETTING("tls", read_tls), .example = "{cert: site.pem, key: site.key}"},
+    {TLS_SETTING("client_ca", read_client_ca), .example = "clients-ca.pem"},
+    {TLS_SETTING("client_auth", read_client_auth), .words = client_auth_words},
+    {SETTING(struct policy_listener, proxy_protocol, read_boolean)},
     {0},
 };
 

@@ -3,9 +3,27 @@
 
 #include "policy/reader.h"
 
+struct policy_certificate {
+    span cert;
+    span key;
+};
+
+enum client_auth { CLIENT_AUTH_REQUIRED, CLIENT_AUTH_OPTIONAL };
+
+/* Its files are read by whoever uses them; `place` is for their faults. */
+struct policy_tls {
+    struct place place;
+    struct policy_certificate *certificates;
+    size_t certificate_count; /* 0 for plain text */
+    span client_ca;
+    enum client_auth client_auth;
+};
+
 struct policy_listener {
     span host;     /* a name or an address, with no brackets; empty for every interface */
     uint16_t port; /* 0 lets the system choose */
+    bool proxy_protocol;
+    struct policy_tls tls;
 };
 
 struct policy_listeners {

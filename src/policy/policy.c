@@ -36,9 +36,6 @@ static const struct setting log_settings[] = {
     {0},
 };
 
-#define DURATION_SETTING(type, key)                                                                \
-    .name = #key, .read = read_duration, .offset = offsetof(type, key##_ns), .example = "10s"
-
 static const struct setting timeout_settings[] = {
     {DURATION_SETTING(struct policy_timeouts, header), .least = 1},
     {DURATION_SETTING(struct policy_timeouts, idle), .least = 1},
@@ -67,6 +64,7 @@ static const struct setting policy_settings[] = {
     {SETTING(struct policy, cors, read_cors)},
     {SETTING(struct policy, auth, read_auth)},
     {SETTING(struct policy, tenants, read_tenants), .example = "{acme: {plan: pro}}"},
+    {SETTING(struct policy, dns, read_dns), .example = "[10.0.0.2]"},
     {SETTING(struct policy, upstreams, read_upstreams), .example = "{api: http://127.0.0.1:3000}"},
     {SETTING(struct policy, limits, read_limits), .example = "{per-ip: {rate: 5/s}}"},
     {SETTING(struct policy, routes, read_routes),

@@ -47,10 +47,16 @@ struct policy {
     struct policy_cors cors;
     struct policy_auth auth;
     struct name_index tenants;
+    span dns; /* name servers with their ports, separated by commas; or empty */
     struct policy_upstreams upstreams;
     struct policy_limits limits;
     struct policy_routes routes;
 };
+
+/* Where a value stands, in a form that lasts as long as the policy. */
+static inline struct place policy_place(const struct policy *policy, const struct node *node) {
+    return (struct place){policy->file.data, node->place.line, node->place.column};
+}
 
 /* The values of `headgate run`'s flags; NULL for those not given. */
 struct policy_flags {

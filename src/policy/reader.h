@@ -40,6 +40,10 @@ struct setting {
 #define SETTING(type, member, function)                                                            \
     .name = #member, .read = (function), .offset = offsetof(type, member)
 
+/* The same for a duration, whose field ends in _ns. */
+#define DURATION_SETTING(type, key)                                                                \
+    .name = #key, .read = read_duration, .offset = offsetof(type, key##_ns), .example = "10s"
+
 /* Reads a map into `target`. `what` names it in messages, as in "a route". */
 bool read_settings(struct reader *reader, const struct node *map, const char *what,
                    const struct setting *table, void *target);

@@ -4,6 +4,7 @@
 #include "policy/policy.h"
 #include "policy/respond.h"
 #include "policy/route_limits.h"
+#include "policy/strip_prefix.h"
 
 enum { DERIVED_NAME_MAX = 200 };
 
@@ -67,6 +68,7 @@ static const struct setting route_settings[] = {
     {SETTING(struct policy_route, upstream, read_route_upstream),
      .example = "http://127.0.0.1:3000"},
     {SETTING(struct policy_route, respond, read_respond)},
+    {.name = "strip_prefix", .read = read_strip_prefix, .example = "/api"},
     {0},
 };
 

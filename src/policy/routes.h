@@ -35,6 +35,7 @@ struct policy_route {
     bool needs_body;
     const struct policy_upstream *upstream; /* exactly one of these two is set */
     const struct policy_response *respond;
+    size_t stripped_segments;       /* by strip_prefix */
     struct route_pattern *patterns; /* one for each host, path and method */
     size_t pattern_count;
 };

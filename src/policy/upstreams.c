@@ -1,59 +1,118 @@
 #include "policy/upstreams.h"
 
+#include "base/address.h"
 #include "policy/authority.h"
 #include "policy/policy.h"
 
-/* Returns NULL, or what is wrong. Without a scheme, http is meant. */
-static const char *parse_server(span url, struct policy_server *server) {
-    const char *separator = memmem(url.data, url.length, "://", 3);
-    if (separator != NULL) {
-        if (!span_equal_folded(span_between(url.data, separator), SPAN("http"))) {
-            return "the scheme must be http";
-        }
-        url = span_between(separator + 3, url.data + url.length);
+#define SERVER_EXAMPLE "http://127.0.0.1:3000"
+#define HEALTH_DEFAULT_NS (2 * SECOND_NS)
+
+enum { DNS_SERVERS_MAX = 8 };
+
+static bool read_servers(struct reader *reader, const struct node *value,
+                         const struct setting *setting, void *field) {
+    struct policy_servers *servers = field;
+    const struct items items = items_of(value);
+    if (items.count == 0 || items.count > POLICY_SERVERS_MAX) {
+        return reject_value(reader, value, setting, "from 1 to 64 URLs");
     }
-    if (memchr(url.data, '@', url.length) != NULL) {
-        return "it cannot hold a user or a password";
+    servers->items = reader_alloc(reader, value, items.count, sizeof *servers->items);
+    for (size_t i = 0; servers->items != NULL && i < items.count; i++) {
+        struct policy_url *url = &servers->items[servers->count];
+        servers->count += read_url(reader, &items.nodes[i], setting, url) &&
+                          (url->target.length == 1 ||
+                           FAULT(reader, &items.nodes[i],
+                                 "an upstream's URL cannot have a path, because each request keeps "
+                                 "its own; write one such as " SERVER_EXAMPLE));
     }
-    server->authority = span_cut(&url, '/');
-    if (url.length > 0) {
-        return "it cannot have a path, because each request keeps its own";
-    }
-    struct authority authority;
-    const char *problem = authority_parse(server->authority, &authority);
-    server->host = authority.host;
-    server->port = authority.has_port ? authority.port : 80;
-    if (problem == NULL && (server->host.length == 0 || server->port == 0)) {
-        return "it needs a host, and a port other than 0";
-    }
-    return problem;
+    return servers->count == items.count;
 }
 
-static bool read_server(struct reader *reader, const struct node *value,
+static bool read_health_path(struct reader *reader, const struct node *value,
+                             const struct setting *setting, void *field) {
+    return read_string(reader, value, setting, field) &&
+           (is_request_target(*(span *)field) || reject_value(reader, value, setting, "a path"));
+}
+
+static bool read_health(struct reader *reader, const struct node *value,
                         const struct setting *setting, void *field) {
-    struct policy_server *server = field;
-    const struct items items = items_of(value);
-    if (items.count != 1 || items.nodes->kind != NODE_TEXT) {
-        return reject_value(reader, items.count == 1 ? items.nodes : value, setting, "one URL");
+    static const struct setting health_settings[] = {
+        {SETTING(struct policy_health, path, read_health_path), .example = "/healthz",
+         .required = true},
+        {DURATION_SETTING(struct policy_health, interval), .least = 1},
+        {DURATION_SETTING(struct policy_health, timeout), .least = 1},
+        {0},
+    };
+    struct policy_health *health = field;
+    *health =
+        (struct policy_health){.interval_ns = HEALTH_DEFAULT_NS, .timeout_ns = HEALTH_DEFAULT_NS};
+    return value->kind == NODE_MAP ? read_settings(reader, value, "health", health_settings, health)
+                                   : read_health_path(reader, value, setting, &health->path);
+}
+
+static bool read_host(struct reader *reader, const struct node *value,
+                      const struct setting *setting, void *field) {
+    struct authority authority;
+    return read_string(reader, value, setting, field) &&
+           (authority_parse(*(span *)field, &authority) == NULL ||
+            reject_value(reader, value, setting, "client, server or a host name"));
+}
+
+span upstream_host_header(const struct policy_upstream *upstream, const struct policy_url *server) {
+    /* Whoever is reached over HTTPS usually routes by the name in its certificate. */
+    if (span_equal_folded(upstream->host, SPAN("server")) ||
+        (upstream->host.length == 0 && server->secure)) {
+        return server->authority;
     }
-    /* The URL is not quoted back, as it may hold a password. */
-    const char *problem = parse_server(span_trim(items.nodes->text), server);
-    if (problem != NULL) {
-        return FAULT(reader, items.nodes,
-                     "not an upstream's URL: %s; write one such as http://127.0.0.1:3000", problem);
+    return span_equal_folded(upstream->host, SPAN("client")) ? SPAN("") : upstream->host;
+}
+
+/* It comes after the servers. */
+static bool read_ca(struct reader *reader, const struct node *value, const struct setting *setting,
+                    void *field) {
+    struct policy_upstream *upstream = field;
+    bool used = upstream->servers.count == 0;
+    for (size_t i = 0; i < upstream->servers.count; i++) {
+        used |= upstream->servers.items[i].secure;
     }
-    return reader_copy(reader, value, server->host, &server->host) &&
-           reader_copy(reader, value, server->authority, &server->authority);
+    upstream->place = policy_place(reader->policy, value);
+    return used ? read_path(reader, value, setting, &upstream->ca)
+                : FAULT(reader, value, "ca verifies https:// servers, and this upstream has none");
 }
 
 static const struct setting upstream_settings[] = {
-    {.name = "servers",
-     .read = read_server,
-     .offset = offsetof(struct policy_upstream, server),
-     .example = "http://127.0.0.1:3000",
+    {SETTING(struct policy_upstream, servers, read_servers), .example = SERVER_EXAMPLE,
      .required = true},
+    {SETTING(struct policy_upstream, health, read_health), .example = "/healthz"},
+    {SETTING(struct policy_upstream, host, read_host), .example = "api.internal"},
+    {.name = "ca", .read = read_ca, .example = "internal-ca.pem"},
     {0},
 };
+
+bool read_dns(struct reader *reader, const struct node *value, const struct setting *setting,
+              void *field) {
+    char buffer[DNS_SERVERS_MAX * (ADDRESS_TEXT_MAX + sizeof "[]:65535,")];
+    struct text list = text_over(buffer, sizeof buffer);
+    const struct items items = items_of(value);
+    if (items.count == 0 || items.count > DNS_SERVERS_MAX) {
+        return reject_value(reader, value, setting, "from 1 to 8 addresses");
+    }
+    for (size_t i = 0; i < items.count; i++) {
+        const struct node *item = &items.nodes[i];
+        struct authority server = {0};
+        struct address address;
+        if (item->kind != NODE_TEXT || (!address_parse(item->text, &address) &&
+                                        (authority_parse(item->text, &server) != NULL ||
+                                         !address_parse(server.host, &address)))) {
+            return reject_value(reader, item, setting, "an address with an optional port");
+        }
+        const bool ipv4 = address_is_ipv4(&address);
+        text_printf(&list, "%s%s", i > 0 ? "," : "", ipv4 ? "" : "[");
+        text_add_address(&list, &address);
+        text_printf(&list, "%s:%u", ipv4 ? "" : "]", server.has_port ? server.port : 53);
+    }
+    return reader_copy(reader, value, text_span(&list), field);
+}
 
 bool reserve_upstreams(struct reader *reader, const struct node *root) {
     const struct node *named = node_get(root, "upstreams");
@@ -89,7 +148,7 @@ bool read_upstreams(struct reader *reader, const struct node *value, const struc
         if (upstream != NULL && definition->kind == NODE_MAP) {
             read_settings(reader, definition, "an upstream", upstream_settings, upstream);
         } else if (upstream != NULL) {
-            read_server(reader, definition, upstream_settings, &upstream->server);
+            read_servers(reader, definition, upstream_settings, &upstream->servers);
         }
     }
     return reader->faults.count == faults_before;
@@ -118,16 +177,16 @@ bool read_route_upstream(struct reader *reader, const struct node *value,
     span name = span_trim(value->text);
     struct policy_upstream *upstream = name_index_find(&reader->policy->upstreams.by_name, name);
     if (upstream == NULL) {
-        struct policy_server server;
+        struct policy_servers servers = {0};
         if (memchr(name.data, ':', name.length) == NULL) {
             return reject_upstream_name(reader, value, name);
         }
-        if (!read_server(reader, value, setting, &server) ||
+        if (!read_servers(reader, value, setting, &servers) ||
             !reader_copy(reader, value, name, &name) ||
             (upstream = add_upstream(reader, value, name)) == NULL) {
             return false;
         }
-        upstream->server = server;
+        upstream->servers = servers;
     }
     *(const struct policy_upstream **)field = upstream;
     return true;
