@@ -1,4 +1,4 @@
-headgate_module(cli USES policy auth limit base)
+headgate_module(cli USES gateway)
 
 add_executable(headgate main.c)
 target_link_libraries(headgate PRIVATE headgate_cli)

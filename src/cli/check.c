@@ -4,7 +4,7 @@
 #include "cli/commands.h"
 #include "cli/explain.h"
 #include "cli/options.h"
-#include "policy/policy.h"
+#include "runtime/generation.h"
 
 enum { SOUND_SECRET_LENGTH = 32 };
 
@@ -115,9 +115,12 @@ int command_check(int argc, char **argv) {
         return operand_count < 0 ? EXIT_USAGE : usage_error(argv[0], "name one policy file");
     }
     struct policy *policy = policy_load(argv[1], stderr);
-    if (policy == NULL) {
+    struct generation *generation = policy != NULL ? generation_new(policy, stderr) : NULL;
+    if (generation == NULL) {
+        policy_free(policy);
         return EXIT_USAGE;
     }
+    generation_free(generation);
     printf("%s is valid: %zu limit%s, %zu route%s.\n", policy->file.data, policy->limits.count,
            plural(policy->limits.count), policy->routes.count, plural(policy->routes.count));
     for (size_t i = 0; i < policy->limits.count; i++) {

@@ -12,6 +12,17 @@ struct command {
 };
 
 static const struct command commands[] = {
+    {"run", command_run, "Serve a policy, or put one limit before one upstream",
+     "Usage: headgate run FILE\n"
+     "       headgate run --upstream URL --rate RATE [--burst N] [--key PARTS] [--listen ADDRESS]\n"
+     "\n"
+     "  --upstream  where requests go, such as http://127.0.0.1:3000\n"
+     "  --rate      such as 5/s, 100/min or 1000/day\n"
+     "  --burst     how many may come at once; by default the rate's count\n"
+     "  --key       whom the limit counts: ip (the default), global, header:NAME and so on\n"
+     "  --listen    by default 127.0.0.1:8080\n"
+     "\n"
+     "SIGTERM drains. HEADGATE_IO=epoll keeps it from using io_uring.\n"},
     {"check", command_check, "Validate a policy, and say what each limit admits",
      "Usage: headgate check FILE\n"
      "\n"

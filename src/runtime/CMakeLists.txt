@@ -1,0 +1,1 @@
+headgate_module(runtime USES pipeline store upstream observe)

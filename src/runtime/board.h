@@ -1,0 +1,58 @@
+/* All that the control thread and the workers share. The control thread posts a change here and
+ * rings the workers' bells; a worker that wants something rings the control thread's. */
+#pragma once
+
+#include <pthread.h>
+#include <stdatomic.h>
+
+#include "auth/signature_guard.h"
+#include "http/server.h"
+#include "io/bell.h"
+#include "observe/sink.h"
+#include "runtime/generation.h"
+
+enum phase { PHASE_SERVING, PHASE_DRAINING, PHASE_STOPPING };
+
+/* Keys that have replaced the policy's own. Whoever lets go last frees them. */
+struct key_set {
+    atomic_uint references;
+    struct api_keys *api_keys;
+    struct signing_keys *signing_keys;
+};
+
+/* Takes over what it is given, also when it returns NULL. */
+struct key_set *key_set_new(struct api_keys *api_keys, struct signing_keys *signing_keys);
+
+/* Makes `*holder` hold `set`, which may be NULL, in place of what it held. */
+void key_set_hold(struct key_set **holder, struct key_set *set);
+
+struct board {
+    /* Fixed before the workers start. */
+    struct generation *generation;
+    enum loop_kind loop_kind;
+    void (*on_request)(struct http_server *server, struct request *request);
+    struct sink *access_log; /* NULL when it is off */
+    struct signature_guard *guard;
+    struct bell control_bell;
+    struct bell **worker_bells;
+    size_t worker_count;
+
+    /* Counters that order nothing. */
+    _Atomic uint64_t held_requests;
+    _Atomic uint64_t inspected_bytes; /* of bodies that are kept whole for a limit */
+    _Atomic uint64_t shed_connections;
+    atomic_bool proxy_hint_given;
+
+    pthread_mutex_t lock; /* guards the rest */
+    enum phase phase;
+    size_t workers_started;
+    size_t workers_ended;
+    const char *backend_name;
+    struct key_set *api_keys;
+    struct key_set *signing_keys;
+    int64_t key_fetch_allowed_ns; /* from then on, an unknown key may ask for a fetch */
+    uint64_t key_fetches_ended;
+    bool key_fetch_wanted;
+};
+
+void board_ring_workers(const struct board *board);

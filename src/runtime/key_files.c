@@ -1,0 +1,99 @@
+#include "runtime/key_files.h"
+
+#include "observe/notice.h"
+
+/* Looking, unlike inotify, also follows the symbolic links that Kubernetes swaps. */
+#define LOOK_INTERVAL_NS (250 * MILLISECOND_NS)
+
+static bool is_same_version(const struct stat *a, const struct stat *b) {
+    return a->st_ino == b->st_ino && a->st_size == b->st_size &&
+           a->st_ctim.tv_sec == b->st_ctim.tv_sec && a->st_ctim.tv_nsec == b->st_ctim.tv_nsec;
+}
+
+/* A missing file is all zeros. */
+static struct stat version_of(span path) {
+    struct stat version = {0};
+    if (path.length > 0) {
+        stat(path.data, &version);
+    }
+    return version;
+}
+
+/* Only once it has stood still between two looks, so that half a save is not taken for the file. */
+static bool has_changed(struct watched_file *file, span path) {
+    const struct stat before = file->seen;
+    file->seen = version_of(path);
+    if (!is_same_version(&file->seen, &before) || is_same_version(&file->seen, &file->loaded)) {
+        return false;
+    }
+    file->loaded = file->seen;
+    return true;
+}
+
+static struct key_set *load_api_keys(const char *path, FILE *errors) {
+    struct api_keys *keys = api_keys_load(path, errors);
+    return keys == NULL ? NULL : key_set_new(keys, NULL);
+}
+
+static struct key_set *load_jwks(const char *path, FILE *errors) {
+    struct signing_keys *keys = jwks_load(path, errors);
+    return keys == NULL ? NULL : key_set_new(NULL, keys);
+}
+
+static void reload(struct board *board, const char *path, struct key_set **posted,
+                   struct key_set *(*load)(const char *path, FILE *errors)) {
+    char *faults = NULL;
+    size_t length = 0;
+    FILE *errors = open_memstream(&faults, &length);
+    struct key_set *set = errors == NULL ? NULL : load(path, errors);
+    if (errors != NULL) {
+        fclose(errors);
+    }
+    for (span rest = {faults, length}; rest.length > 0;) {
+        const span line = span_cut(&rest, '\n');
+        notice("%.*s", SPAN_ARGS(line));
+    }
+    free(faults);
+    if (set == NULL) {
+        notice("%s has changed but cannot be used; the keys read before stay in force", path);
+        return;
+    }
+    pthread_mutex_lock(&board->lock);
+    key_set_hold(posted, set);
+    pthread_mutex_unlock(&board->lock);
+    board_ring_workers(board);
+    notice("%s has changed; its keys are now in force", path);
+}
+
+static void look(struct timer *timer) {
+    struct key_files *files = OWNER_OF(timer, struct key_files, next_look);
+    struct board *board = files->board;
+    const struct policy_auth *auth = &board->generation->policy->auth;
+    if (has_changed(&files->api_keys, auth->api_keys_file)) {
+        reload(board, auth->api_keys_file.data, &board->api_keys, load_api_keys);
+    }
+    if (has_changed(&files->jwks, auth->jwks_file)) {
+        reload(board, auth->jwks_file.data, &board->signing_keys, load_jwks);
+    }
+    loop_set_timer(files->loop, timer, LOOK_INTERVAL_NS);
+}
+
+void key_files_start(struct key_files *files, struct board *board, struct loop *loop) {
+    const struct policy_auth *auth = &board->generation->policy->auth;
+    *files = (struct key_files){
+        .board = board,
+        .loop = loop,
+        .next_look.on_due = look,
+        .api_keys.loaded = version_of(auth->api_keys_file),
+        .jwks.loaded = version_of(auth->jwks_file),
+    };
+    if (auth->api_keys_file.length > 0 || auth->jwks_file.length > 0) {
+        loop_set_timer(loop, &files->next_look, LOOK_INTERVAL_NS);
+    }
+}
+
+void key_files_stop(struct key_files *files) {
+    if (files->loop != NULL) {
+        loop_cancel_timer(files->loop, &files->next_look);
+    }
+}

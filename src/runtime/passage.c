@@ -1,0 +1,140 @@
+#include "runtime/passage.h"
+
+#include "observe/notice.h"
+
+enum { SHED_RETRY_AFTER_S = 1 };
+
+void passage_start(struct passage *passage, struct worker *worker, struct arena *arena,
+                   void (*on_step)(struct passage *passage, enum pipeline_step step)) {
+    pipeline_start(&passage->pipeline, worker->generation->policy, arena);
+    passage->worker = worker;
+    passage->on_step = on_step;
+    passage->waiting = NOT_WAITING;
+    passage->charged = false;
+}
+
+static void stop_waiting(struct passage *passage) {
+    if (passage->waiting == WAITING_FOR_KEYS) {
+        link_remove(&passage->keys_fetched.link);
+    } else if (passage->waiting == WAITING_FOR_TURN) {
+        loop_cancel_timer(passage->worker->loop, &passage->turn);
+        passage->worker->board->held_requests--;
+    }
+    passage->waiting = NOT_WAITING;
+}
+
+void passage_end(struct passage *passage, enum charge_end how) {
+    stop_waiting(passage);
+    if (passage->charged) {
+        passage->charged = false;
+        store_end(&passage->worker->store, &passage->charge, how);
+    }
+}
+
+void passage_shed(struct passage *passage, const char *why) {
+    passage_end(passage, CHARGE_REFUNDED);
+    pipeline_fail(&passage->pipeline, 503, REQUEST_SHED, why, SHED_RETRY_AFTER_S);
+}
+
+static void on_keys_fetched(struct task *task) {
+    passage_run(OWNER_OF(task, struct passage, keys_fetched));
+}
+
+static void on_turn(struct timer *timer) {
+    passage_run(OWNER_OF(timer, struct passage, turn));
+}
+
+static void on_decided(struct charge *charge) {
+    struct passage *passage = OWNER_OF(charge, struct passage, charge);
+    passage->pipeline.verdict = charge->verdict;
+    passage_run(passage);
+}
+
+enum progress { GO_ON, SUSPEND, SHED };
+
+static enum progress await_keys(struct passage *passage) {
+    passage->keys_fetched = (struct task){.run = on_keys_fetched};
+    passage->waiting = WAITING_FOR_KEYS;
+    return worker_await_keys(passage->worker, &passage->keys_fetched) ? SUSPEND : GO_ON;
+}
+
+static enum progress decide(struct passage *passage) {
+    struct pipeline *pipeline = &passage->pipeline;
+    struct store_check *checks =
+        arena_alloc(pipeline->arena, pipeline->check_count * sizeof *checks);
+    if (checks == NULL) {
+        passage_shed(passage, "Out of memory");
+        return SHED;
+    }
+    for (size_t i = 0; i < pipeline->check_count; i++) {
+        const struct pipeline_check *check = &pipeline->checks[i];
+        checks[i] = (struct store_check){
+            .ledger = passage->worker->generation->ledgers[check->limit->index],
+            .rule = &check->rule->rule,
+            .key = check->key,
+            .cost = check->cost,
+            .shadow = check->limit->shadow,
+        };
+    }
+    passage->charge = (struct charge){.checks = checks,
+                                      .count = pipeline->check_count,
+                                      .outcomes = pipeline->outcomes,
+                                      .arena = pipeline->arena,
+                                      .on_decided = on_decided};
+    passage->charged = true;
+    if (!store_decide(&passage->worker->store, &passage->charge)) {
+        return SUSPEND;
+    }
+    pipeline->verdict = passage->charge.verdict;
+    return GO_ON;
+}
+
+static enum progress hold(struct passage *passage) {
+    struct worker *worker = passage->worker;
+    passage->turn = (struct timer){.on_due = on_turn};
+    passage->waiting = WAITING_FOR_TURN;
+    if (++worker->board->held_requests > passage->pipeline.policy->max_held) {
+        passage_shed(passage, "Too many requests are waiting");
+        return SHED;
+    }
+    loop_set_timer(worker->loop, &passage->turn, passage->pipeline.delay_ns);
+    return SUSPEND;
+}
+
+static void hint_at_trusted_proxies(const struct passage *passage) {
+    struct board *board = passage->worker->board;
+    if (board->proxy_hint_given || !pipeline_suggests_trusted_proxies(&passage->pipeline) ||
+        atomic_exchange(&board->proxy_hint_given, true)) {
+        return;
+    }
+    char buffer[ADDRESS_TEXT_MAX];
+    struct text peer = text_over(buffer, sizeof buffer);
+    text_add_address(&peer, &passage->pipeline.request.peer);
+    notice("%.*s sent forwarding headers, which are ignored; if it is your proxy, add it to "
+           "trusted_proxies, or all its clients count as one",
+           SPAN_ARGS(peer));
+}
+
+void passage_run(struct passage *passage) {
+    struct worker *worker = passage->worker;
+    enum progress progress = GO_ON;
+    while (progress == GO_ON) {
+        stop_waiting(passage);
+        const enum pipeline_step step =
+            pipeline_run(&passage->pipeline, &worker->keyring, worker->loop->now);
+        if (step == PIPELINE_NEEDS_DECISION) {
+            progress = decide(passage);
+        } else if (step == PIPELINE_NEEDS_WAIT) {
+            progress = hold(passage);
+        } else if (step == PIPELINE_NEEDS_KEYS) {
+            progress = await_keys(passage);
+        } else {
+            hint_at_trusted_proxies(passage);
+            passage->on_step(passage, step);
+            return;
+        }
+    }
+    if (progress == SHED) {
+        passage->on_step(passage, PIPELINE_ANSWER);
+    }
+}

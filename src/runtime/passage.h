@@ -1,0 +1,33 @@
+/* The live driver of the pipeline. It meets the needs that the runtime can (signing keys, a
+ * decision, a wait) and leaves the body and the verdict to the request's handler. */
+#pragma once
+
+#include "runtime/worker.h"
+
+struct passage {
+    struct pipeline pipeline; /* the handler fills in its request before passage_start */
+    struct worker *worker;
+
+    /* PIPELINE_FORWARD, PIPELINE_ANSWER or PIPELINE_NEEDS_BODY. It may fire inside passage_run. */
+    void (*on_step)(struct passage *passage, enum pipeline_step step);
+
+    enum { NOT_WAITING, WAITING_FOR_KEYS, WAITING_FOR_TURN } waiting;
+    union {
+        struct task keys_fetched;
+        struct timer turn;
+    };
+    bool charged;
+    struct charge charge;
+};
+
+void passage_start(struct passage *passage, struct worker *worker, struct arena *arena,
+                   void (*on_step)(struct passage *passage, enum pipeline_step step));
+
+/* Goes on, after passage_start or once the body is given. */
+void passage_run(struct passage *passage);
+
+/* Ends any wait, and the charge. Only its first call counts. */
+void passage_end(struct passage *passage, enum charge_end how);
+
+/* Refunds, and makes the verdict a 503 that says `why`. */
+void passage_shed(struct passage *passage, const char *why);

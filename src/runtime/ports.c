@@ -1,0 +1,113 @@
+#include "runtime/ports.h"
+
+#include <errno.h>
+#include <netdb.h>
+#include <unistd.h>
+
+#include "io/listener.h"
+#include "observe/notice.h"
+
+enum { ADDRESSES_PER_LISTENER_MAX = 8 };
+
+static bool is_bound(const struct ports *ports, const struct socket_address *address) {
+    for (size_t i = 0; i < ports->count; i++) {
+        if (socket_address_equal(&ports->items[i].address, address)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* [::] takes IPv4 too, unless the policy listens on that port a second time. */
+static bool shares_port(const struct policy *policy, size_t index) {
+    size_t listeners = 0;
+    for (size_t i = 0; i < policy->listen.count; i++) {
+        listeners += policy->listen.items[i].port == policy->listen.items[index].port;
+    }
+    return listeners > 1 || policy->listen.items[index].host.length == 0;
+}
+
+/* Returns 0 or an errno. */
+static int bind_port(struct ports *ports, struct socket_address *address, size_t listener_index,
+                     bool ipv6_only) {
+    int *descriptors = arena_calloc(&ports->arena, ports->worker_count, sizeof *descriptors);
+    const int error = descriptors == NULL
+                          ? ENOMEM
+                          : listener_bind(address, ipv6_only, descriptors, ports->worker_count);
+    if (error == 0) {
+        ports->items[ports->count++] = (struct port){*address, listener_index, descriptors};
+    }
+    return error;
+}
+
+static const char *advice_for(int error) {
+    if (error == EADDRINUSE) {
+        return "; stop what holds that port, or listen on another";
+    }
+    return error == EACCES ? "; ports below 1024 need CAP_NET_BIND_SERVICE" : "";
+}
+
+/* Of a name's addresses, those of a family that this machine lacks are passed over. */
+static bool bind_addresses(struct ports *ports, const struct policy *policy, size_t index,
+                           const struct addrinfo *found) {
+    const size_t first = ports->count;
+    struct socket_address address = {.port = policy->listen.items[index].port};
+    int error = 0;
+    bool fatal = false;
+    for (; found != NULL && !fatal && ports->count - first < ADDRESSES_PER_LISTENER_MAX;
+         found = found->ai_next) {
+        address.ip = socket_address_from_kernel(found->ai_addr).ip;
+        if (ports->count == first || !is_bound(ports, &address)) {
+            error = bind_port(ports, &address, index, shares_port(policy, index));
+            fatal = error != 0 && error != EAFNOSUPPORT && error != EADDRNOTAVAIL;
+        }
+    }
+    if (fatal || ports->count == first) {
+        char text[SOCKET_ADDRESS_TEXT_MAX];
+        notice("cannot listen on %s: %s%s", socket_address_text(&address, text), strerror(error),
+               advice_for(error));
+        return false;
+    }
+    return true;
+}
+
+static bool bind_listener(struct ports *ports, const struct policy *policy, size_t index) {
+    const span host = policy->listen.items[index].host;
+    const struct addrinfo hints = {.ai_flags = AI_PASSIVE, .ai_socktype = SOCK_STREAM};
+    struct addrinfo *found = NULL;
+    const int status = getaddrinfo(host.length > 0 ? host.data : NULL, "0", &hints, &found);
+    if (status != 0) {
+        notice("cannot listen on %.*s: %s", SPAN_ARGS(host), gai_strerror(status));
+        return false;
+    }
+    const bool bound = bind_addresses(ports, policy, index, found);
+    freeaddrinfo(found);
+    return bound;
+}
+
+bool ports_bind(struct ports *ports, const struct policy *policy, size_t worker_count) {
+    *ports = (struct ports){.worker_count = worker_count};
+    ports->items = arena_calloc(&ports->arena, policy->listen.count * ADDRESSES_PER_LISTENER_MAX,
+                                sizeof *ports->items);
+    if (ports->items == NULL) {
+        notice("cannot listen: %s", strerror(ENOMEM));
+        return false;
+    }
+    for (size_t i = 0; i < policy->listen.count; i++) {
+        if (!bind_listener(ports, policy, i)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+void ports_close(struct ports *ports) {
+    for (size_t i = 0; i < ports->count; i++) {
+        for (size_t worker = 0; worker < ports->worker_count; worker++) {
+            if (ports->items[i].descriptors[worker] >= 0) {
+                close(ports->items[i].descriptors[worker]);
+            }
+        }
+    }
+    arena_release(&ports->arena);
+}

@@ -1,0 +1,191 @@
+#include "runtime/worker.h"
+
+#include <errno.h>
+
+#include "io/listener.h"
+#include "observe/notice.h"
+
+/* A worker's listener on one port. */
+struct door {
+    struct listener listener;
+    struct worker *worker;
+    const struct entrance *entrance;
+};
+
+static void on_accept(struct listener *listener, int descriptor, const struct address *peer,
+                      bool scarce) {
+    const struct door *door = OWNER_OF(listener, struct door, listener);
+    if (!http_server_adopt(&door->worker->server, door->entrance, descriptor, peer, scarce)) {
+        door->worker->board->shed_connections++;
+    }
+}
+
+static void open_doors(struct worker *worker) {
+    for (size_t i = 0; i < worker->ports->count; i++) {
+        const struct port *port = &worker->ports->items[i];
+        worker->doors[i] = (struct door){
+            .listener.on_accept = on_accept,
+            .worker = worker,
+            .entrance = &worker->generation->entrances[port->listener_index],
+        };
+        listener_open(&worker->doors[i].listener, worker->loop, port->descriptors[worker->index]);
+        port->descriptors[worker->index] = -1;
+    }
+}
+
+static void enter_phase(struct worker *worker, enum phase phase) {
+    if (worker->phase == PHASE_SERVING) {
+        for (size_t i = 0; i < worker->ports->count; i++) {
+            listener_close(&worker->doors[i].listener);
+        }
+        http_server_drain(&worker->server);
+    }
+    if (phase == PHASE_STOPPING) {
+        http_server_abort(&worker->server);
+    }
+    worker->phase = phase;
+}
+
+static void read_board(struct bell *bell) {
+    struct worker *worker = OWNER_OF(bell, struct worker, bell);
+    struct board *board = worker->board;
+    pthread_mutex_lock(&board->lock);
+    const enum phase phase = board->phase;
+    const bool fetch_ended = worker->key_fetches_seen != board->key_fetches_ended;
+    worker->key_fetches_seen = board->key_fetches_ended;
+    key_set_hold(&worker->api_keys, board->api_keys);
+    key_set_hold(&worker->signing_keys, board->signing_keys);
+    pthread_mutex_unlock(&board->lock);
+
+    worker->keyring.api_keys = worker->api_keys == NULL ? NULL : worker->api_keys->api_keys;
+    worker->keyring.signing_keys =
+        worker->signing_keys == NULL ? NULL : worker->signing_keys->signing_keys;
+    while (fetch_ended && !list_is_empty(&worker->key_waiters)) {
+        loop_defer(worker->loop,
+                   OWNER_OF(list_take_first(&worker->key_waiters), struct task, link));
+    }
+    if (phase != worker->phase) {
+        enter_phase(worker, phase);
+    }
+}
+
+bool worker_await_keys(struct worker *worker, struct task *task) {
+    struct board *board = worker->board;
+    pthread_mutex_lock(&board->lock);
+    const bool due = worker->loop->now.monotonic_ns >= board->key_fetch_allowed_ns;
+    const bool unseen = worker->key_fetches_seen != board->key_fetches_ended;
+    if (due && !unseen && !board->key_fetch_wanted) {
+        board->key_fetch_wanted = true;
+        bell_ring(&board->control_bell);
+    }
+    pthread_mutex_unlock(&board->lock);
+    if (due || unseen) {
+        list_append(&worker->key_waiters, &task->link);
+    }
+    return due || unseen;
+}
+
+/* Fails with errno set. */
+static bool equip(struct worker *worker) {
+    const struct board *board = worker->board;
+    const struct policy *policy = worker->generation->policy;
+    worker->store = (struct store){&memory_store, worker->loop};
+    worker->keyring = (struct pipeline_keyring){.verifier = verifier_new(), .guard = board->guard};
+    worker->doors = calloc(worker->ports->count, sizeof *worker->doors);
+    worker->pools = calloc(policy->upstreams.count + 1, sizeof(struct pool *));
+    bool equipped = worker->keyring.verifier != NULL && worker->doors != NULL &&
+                    worker->pools != NULL && request_ids_init(&worker->request_ids);
+    for (size_t i = 0; equipped && i < policy->upstreams.count; i++) {
+        worker->pools[i] = pool_new(worker->loop, worker->generation->upstreams[i]);
+        equipped = worker->pools[i] != NULL;
+    }
+    if (equipped && board->access_log != NULL) {
+        const bool json = policy->log.format == LOG_STYLE_JSON;
+        worker->access_log =
+            access_log_new(worker->loop, board->access_log, json ? ACCESS_JSON : ACCESS_COMBINED);
+        equipped = worker->access_log != NULL;
+    }
+    return equipped && bell_listen(&worker->bell, worker->loop);
+}
+
+static void unequip(struct worker *worker) {
+    for (size_t i = 0; worker->pools != NULL && i < worker->generation->policy->upstreams.count;
+         i++) {
+        pool_free(worker->pools[i]);
+    }
+    access_log_free(worker->access_log);
+    loop_free(worker->loop);
+    verifier_free(worker->keyring.verifier);
+    key_set_hold(&worker->api_keys, NULL);
+    key_set_hold(&worker->signing_keys, NULL);
+    free(worker->pools);
+    free(worker->doors);
+}
+
+static void count_on_board(struct worker *worker, size_t *counter, const char *backend_name) {
+    struct board *board = worker->board;
+    pthread_mutex_lock(&board->lock);
+    ++*counter;
+    board->backend_name = backend_name != NULL ? backend_name : board->backend_name;
+    pthread_mutex_unlock(&board->lock);
+    bell_ring(&board->control_bell);
+}
+
+static void serve(struct worker *worker) {
+    const struct policy_timeouts *timeouts = &worker->generation->policy->timeouts;
+    http_server_init(
+        &worker->server, worker->loop,
+        (struct http_timeouts){timeouts->header_ns, timeouts->idle_ns, timeouts->stall_ns},
+        worker->board->on_request);
+    open_doors(worker);
+    read_board(&worker->bell);
+    count_on_board(worker, &worker->board->workers_started, loop_backend_name(worker->loop));
+    while (worker->phase == PHASE_SERVING || !http_server_is_empty(&worker->server)) {
+        loop_turn(worker->loop);
+    }
+    http_server_release(&worker->server);
+    bell_stop_listening(&worker->bell);
+}
+
+static void *run(void *argument) {
+    struct worker *worker = argument;
+    worker->loop = loop_new(worker->board->loop_kind);
+    if (worker->loop != NULL && equip(worker)) {
+        serve(worker);
+    } else {
+        notice("cannot start a worker: %s", strerror(errno));
+    }
+    if (worker->loop != NULL) {
+        unequip(worker);
+    }
+    count_on_board(worker, &worker->board->workers_ended, NULL);
+    return NULL;
+}
+
+struct worker *worker_new(struct board *board, struct ports *ports, size_t index) {
+    struct worker *worker = calloc(1, sizeof *worker);
+    if (worker == NULL || !bell_init(&worker->bell, read_board)) {
+        free(worker);
+        return NULL;
+    }
+    worker->board = board;
+    worker->generation = board->generation;
+    worker->ports = ports;
+    worker->index = index;
+    list_init(&worker->key_waiters);
+    const int error = pthread_create(&worker->thread, NULL, run, worker);
+    if (error != 0) {
+        bell_destroy(&worker->bell);
+        free(worker);
+        errno = error;
+        return NULL;
+    }
+    pthread_setname_np(worker->thread, "headgate-worker");
+    return worker;
+}
+
+void worker_free(struct worker *worker) {
+    pthread_join(worker->thread, NULL);
+    bell_destroy(&worker->bell);
+    free(worker);
+}

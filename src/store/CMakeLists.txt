@@ -1,0 +1,1 @@
+headgate_module(store USES limit io)

@@ -1,0 +1,34 @@
+/* The store in this process's memory. */
+#include "store/store.h"
+
+static bool decide(struct store *store, struct charge *charge) {
+    struct check checks[DECISION_MAX_CHECKS];
+    for (size_t i = 0; i < charge->count; i++) {
+        const struct store_check *asked = &charge->checks[i];
+        struct key_hash hash = key_hash_start(asked->ledger->table);
+        key_hash_add(&hash, 0, asked->key);
+        checks[i] = (struct check){.table = asked->ledger->table,
+                                   .rule = asked->rule,
+                                   .fingerprint = hash.fingerprint,
+                                   .cost = asked->cost,
+                                   .shadow = asked->shadow};
+    }
+    struct receipt *receipts = arena_alloc(charge->arena, charge->count * sizeof *receipts);
+    charge->verdict = receipts == NULL ? VERDICT_NO_MEMORY
+                                       : limit_decide(checks, charge->count, store->loop->now,
+                                                      charge->outcomes, receipts);
+    charge->receipts = charge->verdict == VERDICT_ALLOWED ? receipts : NULL;
+    return true;
+}
+
+static void end(struct store *store, struct charge *charge, enum charge_end how) {
+    for (size_t i = 0; charge->receipts != NULL && i < charge->count; i++) {
+        if (how == CHARGE_REFUNDED) {
+            receipt_refund(&charge->receipts[i], store->loop->now);
+        } else {
+            receipt_release(&charge->receipts[i], store->loop->now);
+        }
+    }
+}
+
+const struct store_methods memory_store = {decide, end};
