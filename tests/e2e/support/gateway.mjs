@@ -9,9 +9,10 @@ import { startRawUpstream } from './upstream.mjs';
 import { connect } from './wire.mjs';
 
 export const binary = resolve(root, process.env.HEADGATE ?? 'build/asan/headgate');
-export const releaseBinary = resolve(root, 'build/release/headgate');
+const releaseBinary = resolve(root, 'build/release/headgate');
 
 const DEFAULTS = { listen: '127.0.0.1:0', workers: 1 };
+const MEMORY_GROWTH_MAX_BYTES = 24 << 20;
 const SANITIZER_REPORT = /Sanitizer|runtime error:/;
 
 function environment(folder, extra) {
@@ -46,7 +47,7 @@ class Gateway extends Program {
   }
 
   request(path = '/', options = {}) {
-    return request({ port: this.port, path, ...options });
+    return request({ port: this.port, tls: this.tls, path, ...options });
   }
 
   async statusOf(path, options) {
@@ -145,4 +146,23 @@ export async function startRawProxy(t, settings) {
     return { server, forwarded: await server.readHead() };
   }
   return { upstream, gateway, client, forward };
+}
+
+/**
+ * Calls startProxy or startLimiter, and gives the gateway assertFlatMemory(). Sanitizers hold on to
+ * freed memory, so this runs the optimised build.
+ */
+export async function startMemoryWatched(t, start, subject, settings) {
+  const gateway = await start(t, subject, { log: { access: 'off' }, ...settings }, { command: [releaseBinary] });
+  const before = gateway.peakMemoryBytes();
+  gateway.assertFlatMemory = () => {
+    const growth = gateway.peakMemoryBytes() - before;
+    assert.ok(growth < MEMORY_GROWTH_MAX_BYTES, `memory grew by ${growth} bytes`);
+  };
+  return gateway;
+}
+
+/** A gateway with one route to an upstream that has these settings: {servers, health, …}. */
+export function startPoolProxy(t, pool, settings = {}, options = {}) {
+  return startProxy(t, { url: 'pool' }, { upstreams: { pool }, ...settings }, options);
 }
