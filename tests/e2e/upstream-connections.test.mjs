@@ -1,0 +1,106 @@
+// Reaching one upstream server: names, pooled connections, and what happens when they fail.
+import {
+  absentUpstream,
+  assert,
+  atOnce,
+  get,
+  ok,
+  post,
+  startProxy,
+  startRawProxy,
+  startUpstream,
+  startWaitingUpstream,
+  test,
+} from './support/index.mjs';
+
+test('clients share pooled connections', async (t) => {
+  const upstream = await startWaitingUpstream(t);
+  const gateway = await startProxy(t, upstream);
+
+  for (let wave = 0; wave < 3; wave++) {
+    const statuses = atOnce(5, () => gateway.statusOf('/'));
+    for (const { response } of await atOnce(5, upstream.next)) response.end();
+    assert.deepEqual(await statuses, [200, 200, 200, 200, 200]);
+  }
+  assert.equal(upstream.sockets.length, 5);
+});
+
+async function startWithPooledConnection(t, settings) {
+  const proxy = await startRawProxy(t, settings);
+  const pooled = (await proxy.forward(get('/first'))).server.send(ok());
+  await proxy.client.readMessage();
+  return { ...proxy, pooled };
+}
+
+test('a pooled connection that the upstream has closed is not used', async (t) => {
+  const { client, forward, pooled } = await startWithPooledConnection(t);
+  pooled.socket.end();
+  await pooled.readToEnd();
+
+  (await forward(post('/', 'Content-Length: 0'))).server.send(ok('fresh'));
+  assert.equal((await client.readMessage()).body, 'fresh');
+});
+
+for (const ending of ['hangUp', 'reset']) {
+  test(`a safe request that meets a stale connection is sent again, and charged once (${ending})`, async (t) => {
+    const { client, upstream, pooled } = await startWithPooledConnection(t, { limits: { api: { rate: '10/h' } } });
+    client.send(get('/again', 'X-Note: kept'));
+    const first = await pooled.readHead();
+    pooled[ending]();
+
+    const fresh = await upstream.accept();
+    assert.deepEqual(await fresh.readHead(), first);
+    fresh.send(ok('second try'));
+    const response = await client.readMessage();
+    assert.deepEqual([response.body, response.headers['x-ratelimit-remaining']], ['second try', '8']);
+  });
+}
+
+test('a POST that may have been acted on is never sent again', async (t) => {
+  const { client, upstream, pooled } = await startWithPooledConnection(t);
+  client.send(post('/pay', 'Content-Length: 2'), '10');
+  await pooled.readMessage();
+  pooled.hangUp();
+
+  assert.equal((await client.readMessage()).status, 502);
+  assert.equal(upstream.sockets.length, 1);
+});
+
+test('an upstream that drops every request gets 502 after few tries', async (t) => {
+  const upstream = await startUpstream(t, ({ socket }) => socket.destroy());
+  const gateway = await startProxy(t, upstream);
+
+  assert.equal(await gateway.statusOf('/'), 502);
+  assert.ok(upstream.requests.length <= 3);
+});
+
+test('an unreachable upstream gets 502 and spends nothing; it is used as soon as it is back', async (t) => {
+  const address = await absentUpstream(t);
+  const gateway = await startProxy(t, address, { limits: { api: { rate: '2/h' } } });
+  assert.deepEqual(await gateway.statuses(4), [502, 502, 502, 502]);
+
+  await startUpstream(t, undefined, address);
+  assert.deepEqual(await gateway.statuses(3), [200, 200, 429]);
+});
+
+test("an upstream's own errors reach the client, and are charged", async (t) => {
+  const upstream = await startUpstream(t, (_, response) => response.writeHead(500).end('it broke'));
+  const gateway = await startProxy(t, upstream, { limits: { api: { rate: '1/h' } } });
+
+  assert.equal((await gateway.request()).body, 'it broke');
+  assert.equal(await gateway.statusOf('/'), 429);
+});
+
+for (const host of ['127.0.0.1', '::1']) {
+  test(`localhost is reached when only ${host} listens`, async (t) => {
+    const upstream = await startUpstream(t, undefined, { host }).catch(() => null);
+    if (!upstream) return t.skip(`this machine has no ${host}`);
+    const byName = await startProxy(t, { url: `http://localhost:${upstream.port}` });
+    const byAddress = await startProxy(t, upstream);
+
+    assert.equal(await byName.statusOf('/', { body: 'a POST, on the first try' }), 200);
+    assert.deepEqual(await byName.statuses(4), [200, 200, 200, 200]);
+    assert.equal(await byAddress.statusOf('/'), 200);
+    assert.equal(upstream.requests[0].body, 'a POST, on the first try');
+  });
+}
