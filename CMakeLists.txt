@@ -6,16 +6,28 @@ option(HEADGATE_FUZZ "Build the fuzzers with libFuzzer (needs clang)" OFF)
 option(HEADGATE_BENCH "Build the benchmark's programs" OFF)
 set(HEADGATE_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
 
-find_package(PkgConfig REQUIRED)
-find_package(Threads REQUIRED)
+# A project that includes this one wants the library, and need not have the gateway's packages.
+string(COMPARE NOTEQUAL ${PROJECT_SOURCE_DIR} ${CMAKE_SOURCE_DIR} is_subproject)
+option(HEADGATE_LIBRARY_ONLY "Build libheadgate alone, which needs only libc" ${is_subproject})
+
 include(cmake/compiler.cmake)
 include(cmake/module.cmake)
 
-file(GLOB modules CONFIGURE_DEPENDS src/*/CMakeLists.txt)
+if(HEADGATE_LIBRARY_ONLY)
+    set(modules src/base/CMakeLists.txt src/limit/CMakeLists.txt)
+else()
+    find_package(PkgConfig REQUIRED)
+    find_package(Threads REQUIRED)
+    file(GLOB modules CONFIGURE_DEPENDS src/*/CMakeLists.txt)
+endif()
 foreach(module IN LISTS modules)
     get_filename_component(folder ${module} DIRECTORY)
     add_subdirectory(${folder})
 endforeach()
+
+if(NOT HEADGATE_SANITIZE AND NOT HEADGATE_FUZZ)
+    include(cmake/library.cmake)
+endif()
 
 if(HEADGATE_TESTS OR HEADGATE_FUZZ)
     enable_testing()

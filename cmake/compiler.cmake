@@ -15,6 +15,11 @@ add_compile_options(
     -Wall -Wextra -Werror -Wshadow -Wconversion -Wstrict-prototypes -Wmissing-prototypes
     -Wformat=2 -Wundef -Wvla -Wwrite-strings -Wimplicit-fallthrough)
 
+# Another project's compiler may know warnings that ours does not.
+if(is_subproject)
+    add_compile_options(-Wno-error)
+endif()
+
 if(HEADGATE_FUZZ)
     add_compile_options(-fsanitize=fuzzer-no-link)
 endif()

@@ -1,6 +1,7 @@
 #include "base/lock.h"
 
 #include "base/clock.h"
+#include "base/macros.h"
 
 enum { SPINS_BEFORE_NAP = 200 };
 
@@ -12,7 +13,7 @@ static void pause_processor(void) {
 #endif
 }
 
-void lock_wait(struct lock *lock) {
+OUT_OF_LINE void lock_wait(struct lock *lock) {
     for (;;) {
         for (int spin = 0; spin < SPINS_BEFORE_NAP; spin++) {
             if (!atomic_load_explicit(&lock->held, memory_order_relaxed) &&

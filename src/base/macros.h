@@ -11,5 +11,10 @@
 #define MUST_USE __attribute__((warn_unused_result))
 #define PRINTF_LIKE(format_index) __attribute__((format(printf, format_index, (format_index) + 1)))
 
+/* For a hot path: it takes in all that it calls, except the rare cases that are marked to stay out.
+ */
+#define INLINE_CALLEES __attribute__((flatten))
+#define OUT_OF_LINE __attribute__((noinline))
+
 /* For our own invariants, in release builds too. Never for outside input. */
 #define INVARIANT(condition) ((condition) ? (void)0 : __builtin_trap())

@@ -3,7 +3,7 @@
  * rate drifts. */
 #pragma once
 
-#include "limit/algorithm.h"
+#include "limit/state.h"
 
 static inline uint64_t bucket_token(const struct terms *terms) {
     return (uint64_t)terms->period_us;
@@ -37,9 +37,10 @@ static inline bool bucket_charge(const struct rule *rule, struct state *state, s
                                  uint64_t cost) {
     const struct terms *terms = &rule->terms;
     const int64_t now_us = moment.timeline->now_us;
-    /* A new total starts from the time, so that no receipt from before the bucket last filled up
-     * mistakes it for its own. */
-    const uint32_t charged = state->expires_us == 0 ? (uint32_t)now_us : state->bucket.charged;
+    /* A new total starts from a scramble of the time, so that no receipt from before the bucket
+     * last filled up mistakes it for its own. */
+    const uint32_t charged =
+        state->expires_us == 0 ? (uint32_t)now_us * UINT32_C(2654435761) : state->bucket.charged;
     bucket_set_debt(terms, state, now_us,
                     bucket_debt(terms, *state, now_us) + (wide)cost * bucket_token(terms));
     state->bucket.charged = charged + (uint32_t)cost;

@@ -3,6 +3,7 @@
 
 #include <stdbool.h>
 
+#include "base/macros.h"
 #include "limit/wide.h"
 
 enum { DAY_S = 86400 };
@@ -14,6 +15,7 @@ static inline bool civil_is_leap(int64_t year) {
 /* The first day of a month, which runs from 1 to 13: the next year's January. */
 static inline int64_t civil_month_start(int64_t year, int month) {
     static const int before[] = {0, 31, 59, 90, 120, 151, 181, 212, 243, 273, 304, 334, 365};
+    INVARIANT(month >= 1 && month <= 13);
     const int64_t leap_days_to_1970 = 477;
     const int64_t last = month > 2 ? year : year - 1;
     const int64_t leap_days =

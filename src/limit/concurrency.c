@@ -3,17 +3,14 @@
 #include "limit/algorithm.h"
 
 /* Nobody knows when a slot will return, so the wait is only a hint. */
-static int64_t wait_us(const struct rule *rule, struct state state, int64_t now_us, uint64_t cost) {
-    (void)now_us;
+int64_t concurrency_wait_us(const struct rule *rule, struct state state, uint64_t cost) {
     if (cost > rule->capacity) {
         return WAIT_NEVER;
     }
     return state.slots.in_flight + cost <= rule->capacity ? 0 : SECOND_US;
 }
 
-static bool charge(const struct rule *rule, struct state *state, struct moment moment,
-                   uint64_t cost) {
-    (void)rule;
+bool concurrency_charge(struct state *state, struct moment moment, uint64_t cost) {
     if (state->slots.in_flight == 0) {
         *state = (struct state){INT64_MAX, .slots.since = (uint32_t)moment.timeline->now_us};
     }
@@ -21,20 +18,13 @@ static bool charge(const struct rule *rule, struct state *state, struct moment m
     return true;
 }
 
-static uint64_t spent(const struct terms *terms, struct state state, int64_t now_us) {
-    (void)terms;
-    (void)now_us;
+uint64_t concurrency_spent(struct state state) {
     return state.slots.in_flight;
 }
 
-static void refund(const struct terms *terms, struct state *state, int64_t now_us,
-                   const struct receipt *receipt, uint64_t amount) {
-    (void)terms;
-    (void)now_us;
+void concurrency_refund(struct state *state, const struct receipt *receipt, uint64_t amount) {
     if (state->slots.since == receipt_state(receipt).slots.since) {
         state->slots.in_flight = (uint32_t)wide_excess(state->slots.in_flight, amount);
         state->expires_us = state->slots.in_flight == 0 ? 0 : INT64_MAX;
     }
 }
-
-const struct algorithm_functions concurrency_functions = {wait_us, charge, spent, refund};

@@ -9,6 +9,7 @@
 struct pending {
     struct key key;
     uint64_t cost;
+    uint64_t spent; /* by the key, this check included once it is charged */
     int64_t wait_us;
     int64_t delay_us;
     bool charged;
@@ -33,12 +34,14 @@ static inline void assess(struct pending *pending, const struct check *check, ui
     pending->charged = false;
     if (rule->capacity == 0) {
         *key = (struct key){.shard = shard, .rule = rule};
+        pending->spent = 0;
         pending->wait_us = WAIT_NEVER;
         return;
     }
     key_open(key, shard, rule, check->fingerprint);
+    pending->spent = algorithm_spent(&rule->terms, key->state, now_us);
     const uint64_t together = (uint64_t)wide_min((wide)ahead + pending->cost, UINT64_MAX);
-    pending->wait_us = algorithm_of(&rule->terms)->wait_us(rule, key->state, now_us, together);
+    pending->wait_us = algorithm_wait_us(rule, key->state, now_us, together);
     if (pending->wait_us > 0) {
         pending->wait_us = later_of(pending->wait_us, key->inherited_until_us - now_us);
     } else if (rule->terms.algorithm == ALGORITHM_LEAKY_BUCKET) {
@@ -50,6 +53,7 @@ static inline enum verdict commit(struct pending *pending) {
     const enum placement placement =
         pending->cost == 0 ? PLACED : key_charge(&pending->key, pending->cost);
     if (placement == PLACED) {
+        pending->spent += pending->cost;
         pending->charged = true;
         return VERDICT_ALLOWED;
     }
@@ -74,15 +78,13 @@ static inline int64_t to_ns(int64_t duration_us) {
 
 static inline struct outcome describe(const struct pending *pending, struct instant now) {
     const struct key *key = &pending->key;
-    const struct terms *terms = &key->rule->terms;
     const struct timeline *timeline = &key->shard->timeline;
     struct outcome outcome = {.allowed = pending->wait_us == 0,
-                              .remaining = key->rule->capacity,
+                              .remaining =
+                                  (uint64_t)wide_excess(key->rule->capacity, pending->spent),
                               .retry_after_ns = to_ns(pending->wait_us)};
     int64_t reset_us = timeline->now_us;
     if (key->state.expires_us > timeline->now_us) {
-        const uint64_t spent = algorithm_of(terms)->spent(terms, key->state, timeline->now_us);
-        outcome.remaining = spent < outcome.remaining ? outcome.remaining - spent : 0;
         reset_us =
             key->state.expires_us == INT64_MAX ? reset_us + SECOND_US : key->state.expires_us;
     }
@@ -180,6 +182,8 @@ static void reopen(struct decision *decision, size_t index) {
     struct key *key = &decision->pending[index].key;
     if (key->rule->capacity > 0) {
         key_open(key, key->shard, key->rule, decision->checks[index].fingerprint);
+        decision->pending[index].spent =
+            algorithm_spent(&key->rule->terms, key->state, key->shard->timeline.now_us);
     }
 }
 
@@ -212,10 +216,9 @@ static enum verdict commit_all(struct decision *decision, bool shadow, struct re
     return verdict;
 }
 
-__attribute__((noinline)) static enum verdict decide_several(const struct check *checks,
-                                                             size_t count, struct instant now,
-                                                             struct outcome *outcomes,
-                                                             struct receipt *receipts) {
+OUT_OF_LINE static enum verdict decide_several(const struct check *checks, size_t count,
+                                               struct instant now, struct outcome *outcomes,
+                                               struct receipt *receipts) {
     struct decision decision;
     struct receipt own_receipts[DECISION_MAX_CHECKS];
     receipts = receipts != NULL ? receipts : own_receipts;
@@ -250,8 +253,9 @@ __attribute__((noinline)) static enum verdict decide_several(const struct check 
     return verdict;
 }
 
-enum verdict limit_decide(const struct check *checks, size_t count, struct instant now,
-                          struct outcome *outcomes, struct receipt *receipts) {
+INLINE_CALLEES enum verdict limit_decide(const struct check *checks, size_t count,
+                                         struct instant now, struct outcome *outcomes,
+                                         struct receipt *receipts) {
     INVARIANT(count <= DECISION_MAX_CHECKS);
     return count == 1 ? decide_one(checks, now, outcomes, receipts)
                       : decide_several(checks, count, now, outcomes, receipts);
@@ -269,18 +273,19 @@ struct outcome limit_peek(const struct check *check, struct instant now) {
     return outcome;
 }
 
-void limit_reset(const struct check *check, struct instant now) {
+bool limit_reset(const struct check *check, struct instant now) {
     struct shard *shard = shard_for(check);
     lock_acquire(&shard->lock);
     timeline_advance(&shard->timeline, now);
     struct key key = {.shard = shard, .rule = check->rule};
     key.tag = key_tag(check->fingerprint, &check->rule->terms);
     key.entry = slots_find(&shard->slots, key.tag);
+    bool done = true;
     if (key.entry != NULL) {
         shard_clear(shard, key.entry);
     } else if (shard->overflow.cells != NULL) {
-        /* An empty entry keeps the key from inheriting its overflow cell. */
-        key_store(&key);
+        done = key_store(&key) == PLACED;
     }
     lock_release(&shard->lock);
+    return done;
 }

@@ -53,8 +53,9 @@ enum verdict limit_decide(const struct check *checks, size_t count, struct insta
 /* What limit_decide would say of this check alone, and the key as it stands. Changes nothing. */
 struct outcome limit_peek(const struct check *check, struct instant now);
 
-/* Forgets what the key has spent, or its slots. The check's cost is not used. */
-void limit_reset(const struct check *check, struct instant now);
+/* Forgets what the key has spent, or its slots. The check's cost is not used. Fails only in a full
+ * table, if the key needs an entry to keep it from its overflow cell and can be given none. */
+bool limit_reset(const struct check *check, struct instant now);
 
 /* A receipt is used once: by whichever of these three comes first. Later calls do nothing. */
 

@@ -2,15 +2,16 @@
  * expires when its window ends. */
 #include "limit/algorithm.h"
 
-static int64_t wait_us(const struct rule *rule, struct state state, int64_t now_us, uint64_t cost) {
+int64_t fixed_window_wait_us(const struct rule *rule, struct state state, int64_t now_us,
+                             uint64_t cost) {
     if (cost > rule->capacity) {
         return WAIT_NEVER;
     }
     return state.spent + cost <= rule->capacity ? 0 : state.expires_us - now_us;
 }
 
-static bool charge(const struct rule *rule, struct state *state, struct moment moment,
-                   uint64_t cost) {
+bool fixed_window_charge(const struct rule *rule, struct state *state, struct moment moment,
+                         uint64_t cost) {
     if (state->spent == 0) {
         state->expires_us = timeline_window_end_us(moment.timeline, rule);
     }
@@ -18,20 +19,13 @@ static bool charge(const struct rule *rule, struct state *state, struct moment m
     return true;
 }
 
-static uint64_t spent(const struct terms *terms, struct state state, int64_t now_us) {
-    (void)terms;
-    (void)now_us;
+uint64_t fixed_window_spent(struct state state) {
     return state.spent;
 }
 
-static void refund(const struct terms *terms, struct state *state, int64_t now_us,
-                   const struct receipt *receipt, uint64_t amount) {
-    (void)terms;
-    (void)now_us;
+void fixed_window_refund(struct state *state, const struct receipt *receipt, uint64_t amount) {
     if (state->expires_us == receipt->expires_us) {
         state->spent = (uint64_t)wide_excess(state->spent, amount);
         state->expires_us = state->spent == 0 ? 0 : state->expires_us;
     }
 }
-
-const struct algorithm_functions fixed_window_functions = {wait_us, charge, spent, refund};

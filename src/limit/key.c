@@ -19,20 +19,21 @@ static void inherit(struct key *key) {
     }
 }
 
-void key_derive(struct key *key) {
-    struct shard *shard = key->shard;
-    struct entry *entry = key->entry;
+struct key key_derived(struct key key) {
+    struct shard *shard = key.shard;
+    struct entry *entry = key.entry;
     if (entry == NULL) {
-        inherit(key);
+        inherit(&key);
     } else if (entry->state.expires_us <= shard->timeline.now_us) {
         shard_clear(shard, entry);
     } else {
-        key->state =
-            state_convert(shard_terms(shard, entry), entry->state, key->rule, shard_moment(shard));
-        if (key->state.expires_us <= shard->timeline.now_us) {
-            key->state = (struct state){0};
+        key.state =
+            state_convert(shard_terms(shard, entry), entry->state, key.rule, shard_moment(shard));
+        if (key.state.expires_us <= shard->timeline.now_us) {
+            key.state = (struct state){0};
         }
     }
+    return key;
 }
 
 /* Whether the converted state still points to the entry's records. */
@@ -41,7 +42,7 @@ static bool keeps_log(const struct key *key) {
            key->state.detail == key->entry->state.detail;
 }
 
-enum placement key_store(struct key *key) {
+enum placement key_place(struct key *key) {
     struct shard *shard = key->shard;
     uint64_t id = 0;
     enum placement placement = shard_terms_id(shard, &key->rule->terms, &id);
@@ -65,6 +66,6 @@ void key_refund(struct shard *shard, const struct receipt *receipt, uint64_t amo
     }
     const struct terms *terms = shard_terms(shard, entry);
     if (terms->algorithm == receipt->terms.algorithm) {
-        algorithm_of(terms)->refund(terms, &entry->state, now_us, receipt, amount);
+        algorithm_refund(terms, &entry->state, now_us, receipt, amount);
     }
 }

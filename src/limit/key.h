@@ -21,8 +21,9 @@ static inline uint64_t key_tag(uint64_t fingerprint, const struct terms *terms) 
     return tag == 0 ? 2 * lowest_bit : tag;
 }
 
-/* Finishes key_open for a key that has no entry, or an expired one, or one in other terms. */
-void key_derive(struct key *key);
+/* Finishes key_open for a key that has no entry, or an expired one, or one in other terms. Keys
+ * go out of line as copies, so that the usual path can keep its own in registers. */
+OUT_OF_LINE struct key key_derived(struct key key);
 
 /* The rule's capacity is above 0. Nothing that the key has spent changes. */
 static inline void key_open(struct key *key, struct shard *shard, const struct rule *rule,
@@ -34,12 +35,19 @@ static inline void key_open(struct key *key, struct shard *shard, const struct r
     if (key->stored && entry->state.expires_us > shard->timeline.now_us) {
         key->state = entry->state;
     } else {
-        key_derive(key);
+        *key = key_derived(*key);
     }
 }
 
 /* Gives a key that is not `stored` an entry that holds its state. */
-enum placement key_store(struct key *key);
+OUT_OF_LINE enum placement key_place(struct key *key);
+
+static inline enum placement key_store(struct key *key) {
+    struct key copy = *key;
+    const enum placement placement = key_place(&copy);
+    *key = copy;
+    return placement;
+}
 
 /* Spends a cost above 0, whether or not it fits. Unless PLACED, nothing is spent. */
 static inline enum placement key_charge(struct key *key, uint64_t cost) {
@@ -48,7 +56,7 @@ static inline enum placement key_charge(struct key *key, uint64_t cost) {
         return placement;
     }
     const struct rule *rule = key->rule;
-    if (!algorithm_of(&rule->terms)->charge(rule, &key->state, shard_moment(key->shard), cost)) {
+    if (!algorithm_charge(rule, &key->state, shard_moment(key->shard), cost)) {
         return PLACEMENT_NO_MEMORY;
     }
     key->entry->state = key->state;

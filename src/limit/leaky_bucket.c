@@ -1,16 +1,15 @@
 /* leaky_bucket gives each request the next turn of a steady outflow, and admits it if that turn is
  * at most `queue` intervals away. The debt is the wait for the next turn; the capacity is queue
  * + 1. A cost lengthens only the wait of those behind it, so any cost fits. */
-#include "limit/bucket.h"
+#include "limit/algorithm.h"
 
-static int64_t wait_us(const struct rule *rule, struct state state, int64_t now_us, uint64_t cost) {
-    (void)cost;
+int64_t leaky_bucket_wait_us(const struct rule *rule, struct state state, int64_t now_us) {
     return bucket_wait_us(&rule->terms, state, now_us, rule->capacity - 1);
 }
 
 /* Only the last turn can be given back: those behind another are already waiting for theirs. */
-static void refund(const struct terms *terms, struct state *state, int64_t now_us,
-                   const struct receipt *receipt, uint64_t amount) {
+void leaky_bucket_refund(const struct terms *terms, struct state *state, int64_t now_us,
+                         const struct receipt *receipt, uint64_t amount) {
     if (bucket_charged_since(*state, receipt) == 0) {
         const wide back = (wide)amount * bucket_token(terms);
         state->bucket.charged -= (uint32_t)amount;
@@ -18,6 +17,3 @@ static void refund(const struct terms *terms, struct state *state, int64_t now_u
                         wide_excess(bucket_debt(terms, *state, now_us), back));
     }
 }
-
-const struct algorithm_functions leaky_bucket_functions = {wait_us, bucket_charge, bucket_spent,
-                                                           refund};

@@ -104,29 +104,30 @@ static size_t budgeted_bytes(size_t capacity) {
     return capacity == 0 ? 0 : ring_bytes(capacity) + ALLOCATOR_OVERHEAD_BYTES;
 }
 
-/* Fails only if the system denies memory; at the cap it leaves the log as it is. */
-static bool grow(struct state *state, int64_t period_us, struct budget *budget) {
-    struct log_ring *old = has_ring(*state) ? state->log : NULL;
+/* NULL, with the log as it was, at the cap or if the system `denied` memory. */
+OUT_OF_LINE static struct log_ring *grown(struct state state, int64_t period_us,
+                                          struct budget *budget, bool *denied) {
+    struct log_ring *old = has_ring(state) ? state.log : NULL;
     const size_t old_capacity = old == NULL ? 0 : old->capacity;
     const size_t capacity = old == NULL ? FIRST_CAPACITY : 2 * old_capacity;
     const size_t added_bytes = budgeted_bytes(capacity) - budgeted_bytes(old_capacity);
     /* One key may not crowd out all the others. */
     if (ring_bytes(capacity) > budget_cap(budget) / 3 * 2 || !budget_take(budget, added_bytes)) {
-        return true;
+        return NULL;
     }
     struct log_ring *ring = realloc(old, ring_bytes(capacity));
     if (ring == NULL) {
         budget_return(budget, added_bytes);
-        return false;
+        *denied = true;
+        return NULL;
     }
     if (old_capacity == 0) {
         *ring = (struct log_ring){.length = 1};
-        ring->records[0] = (struct record){state->expires_us - period_us, lone_cost(*state)};
+        ring->records[0] = (struct record){state.expires_us - period_us, lone_cost(state)};
     }
     memcpy(ring->records + old_capacity, ring->records, ring->first * sizeof(struct record));
     ring->capacity = capacity;
-    state->log = ring;
-    return true;
+    return ring;
 }
 
 static bool has_room(struct state state) {
@@ -136,8 +137,15 @@ static bool has_room(struct state state) {
 bool log_add(struct state *state, int64_t period_us, struct moment moment, uint64_t cost) {
     const int64_t now_us = moment.timeline->now_us;
     const bool needs_record = state->expires_us != 0 && state->expires_us != now_us + period_us;
-    if (needs_record && !has_room(*state) && !grow(state, period_us, moment.budget)) {
-        return false;
+    if (needs_record && !has_room(*state)) {
+        bool denied = false;
+        struct log_ring *larger = grown(*state, period_us, moment.budget, &denied);
+        if (denied) {
+            return false;
+        }
+        if (larger != NULL) {
+            state->log = larger;
+        }
     }
     const bool appends = needs_record && has_room(*state);
     if (needs_record && !appends) {

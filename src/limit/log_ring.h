@@ -5,7 +5,7 @@
  * the next. That cost then counts for longer than it should, never shorter. */
 #pragma once
 
-#include "limit/algorithm.h"
+#include "limit/state.h"
 
 /* The sum of the costs recorded after a time. */
 uint64_t log_total_after(struct state state, int64_t period_us, int64_t time_us);

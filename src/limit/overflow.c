@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "limit/bucket.h"
+#include "limit/algorithm.h"
 
 bool overflow_prepare(struct overflow *overflow, size_t bytes, struct budget *budget) {
     if (overflow->cells == NULL) {
@@ -29,9 +29,8 @@ void overflow_absorb(struct overflow *overflow, const struct terms *terms,
     }
     /* Spends that fade in different ways have no common curve, so the cell holds the larger, whole,
      * until the later has expired. That is what a fixed window does. */
-    const uint64_t held =
-        empty ? 0 : algorithm_of(&cell->terms)->spent(&cell->terms, cell->state, now_us);
-    const uint64_t spent = algorithm_of(terms)->spent(terms, entry->state, now_us);
+    const uint64_t held = empty ? 0 : algorithm_spent(&cell->terms, cell->state, now_us);
+    const uint64_t spent = algorithm_spent(terms, entry->state, now_us);
     *cell = (struct cell){{.algorithm = ALGORITHM_FIXED_WINDOW},
                           {later_of(cell->state.expires_us, entry->state.expires_us),
                            .spent = held > spent ? held : spent}};

@@ -84,8 +84,7 @@ static struct entry *choose_victim(struct shard *shard, uint64_t tag) {
             return entry;
         }
         const struct terms *terms = shard_terms(shard, entry);
-        const uint64_t spent =
-            algorithm_of(terms)->spent(terms, entry->state, shard->timeline.now_us);
+        const uint64_t spent = algorithm_spent(terms, entry->state, shard->timeline.now_us);
         if (spent < least) {
             least = spent;
             victim = entry;

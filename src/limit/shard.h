@@ -3,6 +3,7 @@
 #pragma once
 
 #include "base/lock.h"
+#include "limit/algorithm.h"
 #include "limit/overflow.h"
 
 enum { CACHE_LINE_BYTES = 64 };
@@ -68,6 +69,7 @@ void shard_sweep(struct shard *shard);
 
 void shard_free(struct shard *shard);
 
-/* Runs `change` while no decision is under way. Decisions read a rule only under a shard's lock, so
- * it may rewrite one that serves this table alone. No lock may be held. */
-void table_exclusively(struct table *table, void (*change)(void *context), void *context);
+/* Between these two no decision is under way. Decisions read a rule only under a shard's lock, so
+ * one that serves this table alone may then be rewritten. No lock may be held before. */
+void table_lock_all(struct table *table);
+void table_unlock_all(struct table *table);

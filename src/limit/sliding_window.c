@@ -23,7 +23,8 @@ static int64_t faded_with_left_us(const struct terms *terms, uint64_t previous, 
     return (int64_t)divide_down((wide)room * period_us, previous);
 }
 
-static int64_t wait_us(const struct rule *rule, struct state state, int64_t now_us, uint64_t cost) {
+int64_t sliding_window_wait_us(const struct rule *rule, struct state state, int64_t now_us,
+                               uint64_t cost) {
     if (cost > rule->capacity) {
         return WAIT_NEVER;
     }
@@ -40,8 +41,8 @@ static int64_t wait_us(const struct rule *rule, struct state state, int64_t now_
     return (int64_t)now.left_us - faded_with_left_us(terms, now.previous, room - now.current);
 }
 
-static bool charge(const struct rule *rule, struct state *state, struct moment moment,
-                   uint64_t cost) {
+bool sliding_window_charge(const struct rule *rule, struct state *state, struct moment moment,
+                           uint64_t cost) {
     const struct windows now = windows_at(&rule->terms, *state, moment.timeline->now_us);
     if (now.current == 0) {
         const int64_t end_us =
@@ -53,15 +54,14 @@ static bool charge(const struct rule *rule, struct state *state, struct moment m
     return true;
 }
 
-static uint64_t spent(const struct terms *terms, struct state state, int64_t now_us) {
+uint64_t sliding_window_spent(const struct terms *terms, struct state state, int64_t now_us) {
     const struct windows now = windows_at(terms, state, now_us);
     const wide faded = (wide)now.previous * now.left_us;
     return now.current + (faded == 0 ? 0 : (uint64_t)divide_up(faded, (uint64_t)terms->period_us));
 }
 
-static void refund(const struct terms *terms, struct state *state, int64_t now_us,
-                   const struct receipt *receipt, uint64_t amount) {
-    (void)now_us;
+void sliding_window_refund(const struct terms *terms, struct state *state,
+                           const struct receipt *receipt, uint64_t amount) {
     if (state->expires_us == receipt->expires_us) {
         state->windows.current = (uint32_t)wide_excess(state->windows.current, amount);
     } else if (state->expires_us == receipt->expires_us + terms->period_us) {
@@ -73,5 +73,3 @@ static void refund(const struct terms *terms, struct state *state, int64_t now_u
                                 .windows = {0, previous}};
     }
 }
-
-const struct algorithm_functions sliding_window_functions = {wait_us, charge, spent, refund};

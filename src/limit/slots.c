@@ -3,36 +3,45 @@
 #include <stdlib.h>
 #include <sys/mman.h>
 
-/* From a page on, an array is mapped. It then grows with no copy and leaves no hole in the heap. */
-enum { SMALLEST_BYTES = 256, MAPPED_BYTES = 4096, END_GAPS = 2 };
+/* All but small arrays are mapped, so that they grow with no copy and leave no hole in the heap. */
+enum { SMALLEST_BYTES = 256, LARGEST_ON_HEAP_BYTES = 1024, MAPPED_BYTES = 4096, END_GAPS = 2 };
+
+/* The first gap from `place` up, or below it. */
+static size_t find_gap(const struct entry *entries, size_t place, bool down) {
+    size_t gap = place - down;
+    while (entries[gap].tag != 0) {
+        gap = down ? gap - 1 : gap + 1;
+    }
+    return gap;
+}
 
 struct entry *slots_insert(struct slots *slots, uint64_t tag) {
-    struct entry *const first = slots_entries(slots) + 1;
-    struct entry *const last = first + slots_capacity(slots) - 1;
-    struct entry *above = first - 1 + slots_home(slots_capacity(slots), tag);
-    if (above->tag > tag) {
-        while (above[-1].tag > tag) {
-            above--;
-        }
+    struct entry *const entries = slots_entries(slots);
+    const size_t capacity = slots_capacity(slots);
+    const size_t home = slots_home(capacity, tag);
+    size_t place = home;
+    while (entries[place].tag != 0 && entries[place - 1].tag > tag) {
+        place--;
     }
-    while (above->tag != 0 && above->tag < tag) {
-        above++;
+    while (entries[place].tag != 0 && entries[place].tag < tag) {
+        place++;
     }
-    /* The new entry belongs just before `above`. The side with the nearer gap makes way. */
-    for (ptrdiff_t distance = 0;; distance++) {
-        const size_t moved_bytes = (size_t)distance * sizeof *above;
-        if (distance <= last - above && above[distance].tag == 0) {
-            memmove(above + 1, above, moved_bytes);
-            break;
-        }
-        if (distance < above - first && above[-distance - 1].tag == 0) {
-            memmove(above - distance - 1, above - distance, moved_bytes);
-            above--;
-            break;
-        }
+    /* The new entry belongs just before `place`. If that is past its home, so are its neighbours,
+     * and moving the lower ones down brings them nearer theirs; and the other way round. */
+    bool down = place > home;
+    size_t gap = find_gap(entries, place, down);
+    if (gap == 0 || gap > capacity) {
+        down = !down;
+        gap = find_gap(entries, place, down);
     }
-    *above = (struct entry){.tag = tag};
-    return above;
+    if (down) {
+        place--;
+        memmove(entries + gap, entries + gap + 1, (place - gap) * sizeof *entries);
+    } else {
+        memmove(entries + place + 1, entries + place, (gap - place) * sizeof *entries);
+    }
+    entries[place] = (struct entry){.tag = tag};
+    return entries + place;
 }
 
 void slots_remove(struct slots *slots, struct entry *entry) {
@@ -52,7 +61,7 @@ void slots_remove(struct slots *slots, struct entry *entry) {
 
 size_t slots_round_bytes(size_t capacity) {
     const size_t needed = (capacity + END_GAPS) * sizeof(struct entry);
-    const size_t unit = needed > MAPPED_BYTES ? MAPPED_BYTES : SMALLEST_BYTES;
+    const size_t unit = needed > LARGEST_ON_HEAP_BYTES ? MAPPED_BYTES : SMALLEST_BYTES;
     return (needed + unit - 1) / unit * unit;
 }
 
@@ -72,20 +81,17 @@ static void release(void *memory, size_t bytes) {
     }
 }
 
+static void *map(void *memory, size_t old_bytes, size_t bytes) {
+    void *mapped = old_bytes >= MAPPED_BYTES ? mremap(memory, old_bytes, bytes, MREMAP_MAYMOVE)
+                                             : mmap(NULL, bytes, PROT_READ | PROT_WRITE,
+                                                    MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    return mapped == MAP_FAILED ? NULL : mapped;
+}
+
 static void *resize(void *memory, size_t old_bytes, size_t bytes) {
-    const bool was_mapped = old_bytes >= MAPPED_BYTES;
-    if (was_mapped == (bytes >= MAPPED_BYTES)) {
-        void *moved =
-            was_mapped ? mremap(memory, old_bytes, bytes, MREMAP_MAYMOVE) : realloc(memory, bytes);
-        return moved == MAP_FAILED ? NULL : moved;
-    }
-    void *moved =
-        was_mapped ? malloc(bytes)
-                   : mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    if (moved == NULL || moved == MAP_FAILED) {
-        return NULL;
-    }
-    if (memory != NULL) {
+    void *moved = bytes >= MAPPED_BYTES ? map(memory, old_bytes, bytes) : malloc(bytes);
+    const bool remapped = old_bytes >= MAPPED_BYTES && bytes >= MAPPED_BYTES;
+    if (moved != NULL && memory != NULL && !remapped) {
         memcpy(moved, memory, old_bytes < bytes ? old_bytes : bytes);
         release(memory, old_bytes);
     }

@@ -4,7 +4,7 @@
  * passes, in place. */
 #pragma once
 
-#include "limit/algorithm.h"
+#include "limit/state.h"
 
 /* A tag is the top of a fingerprint. The bits below it say which terms the state is in. */
 enum { TERMS_ID_BITS = 12, TERMS_ID_MASK = (1 << TERMS_ID_BITS) - 1 };
@@ -37,9 +37,9 @@ static inline size_t slots_home(size_t capacity, uint64_t tag) {
 static inline void slots_prefetch(const struct slots *slots, uint64_t tag) {
     const uintptr_t home = (uintptr_t)slots_entries(slots) +
                            slots_home(slots_capacity(slots), tag) * sizeof(struct entry);
-    for (uintptr_t line = 0; line < 5; line++) {
+    for (uintptr_t line = 0; line < 4; line++) {
         /* NOLINTNEXTLINE(performance-no-int-to-ptr): it may point at nothing. */
-        __builtin_prefetch((const void *)(home + line * 64 - 128));
+        __builtin_prefetch((const void *)(home + line * 64 - 96));
     }
 }
 

@@ -61,7 +61,7 @@ struct table_counters table_count(struct table *table) {
     return counters;
 }
 
-void table_sweep(struct table *table, struct instant now) {
+OUT_OF_LINE void table_sweep(struct table *table, struct instant now) {
     struct shard *shard = shard_of(table, atomic_fetch_add(&table->next_to_sweep, 1));
     lock_acquire(&shard->lock);
     timeline_advance(&shard->timeline, now);
@@ -69,11 +69,13 @@ void table_sweep(struct table *table, struct instant now) {
     lock_release(&shard->lock);
 }
 
-void table_exclusively(struct table *table, void (*change)(void *context), void *context) {
+void table_lock_all(struct table *table) {
     for (size_t i = 0; i <= table->shard_mask; i++) {
         lock_acquire(&table->shards[i].lock);
     }
-    change(context);
+}
+
+void table_unlock_all(struct table *table) {
     for (size_t i = 0; i <= table->shard_mask; i++) {
         lock_release(&table->shards[i].lock);
     }

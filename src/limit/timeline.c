@@ -13,7 +13,8 @@ static int64_t edge_after(const struct rule *rule, int64_t time_us, int64_t wall
     return calendar_next_edge_us(rule, time_us + wall_ahead_us) - wall_ahead_us;
 }
 
-int64_t timeline_window_end_us(const struct timeline *timeline, const struct rule *rule) {
+OUT_OF_LINE int64_t timeline_window_end_us(const struct timeline *timeline,
+                                           const struct rule *rule) {
     int64_t from_us = timeline->now_us;
     /* Windows that were open at a step end when they were going to. The new clock's next edge may
      * come just after that, which would be a second reset; so the nearest whole window follows. */

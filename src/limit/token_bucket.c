@@ -1,8 +1,9 @@
 /* token_bucket admits a cost when the bucket holds that many tokens. It starts full, at the burst,
  * and refills continuously. */
-#include "limit/bucket.h"
+#include "limit/algorithm.h"
 
-static int64_t wait_us(const struct rule *rule, struct state state, int64_t now_us, uint64_t cost) {
+int64_t token_bucket_wait_us(const struct rule *rule, struct state state, int64_t now_us,
+                             uint64_t cost) {
     if (cost > rule->capacity) {
         return WAIT_NEVER;
     }
@@ -25,8 +26,8 @@ static wide unreturned(const struct terms *terms, struct state state, int64_t no
                     bucket_debt(terms, receipt_state(receipt), now_us));
 }
 
-static void refund(const struct terms *terms, struct state *state, int64_t now_us,
-                   const struct receipt *receipt, uint64_t amount) {
+void token_bucket_refund(const struct terms *terms, struct state *state, int64_t now_us,
+                         const struct receipt *receipt, uint64_t amount) {
     const wide back =
         wide_min((wide)amount * bucket_token(terms), unreturned(terms, *state, now_us, receipt));
     if (bucket_charged_since(*state, receipt) == 0) {
@@ -34,6 +35,3 @@ static void refund(const struct terms *terms, struct state *state, int64_t now_u
     }
     bucket_set_debt(terms, state, now_us, wide_excess(bucket_debt(terms, *state, now_us), back));
 }
-
-const struct algorithm_functions token_bucket_functions = {wait_us, bucket_charge, bucket_spent,
-                                                           refund};

@@ -1,6 +1,6 @@
-#include "limit/algorithm.h"
+#include "limit/state.h"
 
-#include "limit/bucket.h"
+#include "limit/algorithm.h"
 #include "limit/log_ring.h"
 
 struct state state_convert(const struct terms *from, struct state state, const struct rule *to,
@@ -21,10 +21,10 @@ struct state state_convert(const struct terms *from, struct state state, const s
         state.expires_us += to->terms.period_us - from->period_us;
         return state;
     }
-    const uint64_t spent = algorithm_of(from)->spent(from, state, now_us);
+    const uint64_t spent = algorithm_spent(from, state, now_us);
     struct state converted = {0};
     if (spent > 0) {
-        INVARIANT(algorithm_of(&to->terms)->charge(to, &converted, moment, spent));
+        INVARIANT(algorithm_charge(to, &converted, moment, spent));
     }
     return converted;
 }
