@@ -96,15 +96,14 @@ static bool numbers_are_readable(struct reader *reader, const struct node *defin
         RULE_SETTINGS, {SETTING(struct rule_settings, algorithm, read_algorithm)}, {0}};
     struct reader silent = {.arena = reader->arena, .policy = reader->policy};
     struct rule_settings ignored = {0};
-    bool any = false;
-    bool readable = true;
+    /* With neither of these, one of them is probably the misspelt key. */
+    bool readable = node_get(definition, "rate") != NULL || node_get(definition, "max") != NULL;
     for (const struct setting *row = number_settings; row->name != NULL; row++) {
         const struct node *value = node_get(definition, row->name);
-        any |= value != NULL && row->read != read_algorithm;
         readable &= value == NULL || row->read(&silent, value, row, (char *)&ignored + row->offset);
     }
     arena_release(&silent.faults.arena);
-    return any && readable;
+    return readable;
 }
 
 static void check_timezone_is_used(struct reader *reader, const struct node *definition,
