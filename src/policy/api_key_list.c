@@ -94,10 +94,6 @@ static bool read_key_file(struct reader *reader, struct place place, const char 
     if (root == NULL) {
         return false;
     }
-    /* A file that is being rewritten is empty for a moment, which must not revoke every key. */
-    if (root->kind == NODE_EMPTY) {
-        return FAULT(reader, root, "the file is empty; write [] for no keys");
-    }
     const struct node *listed = root->count == 1 ? node_get(root, "api_keys") : NULL;
     return read_entries(reader, listed != NULL ? listed : root, keys);
 }

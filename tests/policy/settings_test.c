@@ -122,7 +122,7 @@ static void an_address_file_has_comments_and_any_line_ending(void **state) {
 
 static void a_file_of_keys_can_be_read_again(void **state) {
     (void)state;
-    write_file("keys.yaml", "[]");
+    write_file("keys.yaml", "");
     const struct policy *policy = read_valid("auth: {api_keys: {file: keys.yaml}}\n" ONE_ROUTE);
     assert_int_equal(api_keys_count(policy->auth.api_keys), 0);
 
@@ -134,9 +134,9 @@ static void a_file_of_keys_can_be_read_again(void **state) {
     assert_true(identity_has_scope(api_keys_find(keys, &hash), SPAN("y")));
     api_keys_free(keys);
 
-    write_file("keys.yaml", "");
+    write_file("keys.yaml", "- {id: a}");
     assert_holds(faults_of("auth: {api_keys: {file: keys.yaml}}\n" ONE_ROUTE),
-                 "keys.yaml:1:1: the file is empty");
+                 "keys.yaml:1:3: an API key needs \"sha256\"");
 }
 
 static void flags_make_a_policy_and_faults_name_them(void **state) {

@@ -1,0 +1,42 @@
+import { assert, runHeadgate, test } from './support/index.mjs';
+
+test('check says what each algorithm admits at worst', async (t) => {
+  const cases = [
+    [{ rate: '5/s', burst: 20 }, 'up to 25 in any one second, 20 of them at once'],
+    [{ rate: '0.5/s' }, '0.5 a second, with a burst of 1 that refills in 2 seconds'],
+    [{ rate: '2/s', algorithm: 'leaky_bucket', queue: 50 }, 'up to 50 more wait their turn, for at most 25 seconds'],
+    [{ rate: '10/min', algorithm: 'fixed_window' }, 'up to 20 in any one minute'],
+    [{ rate: '100/week', timezone: 'Asia/Seoul' }, '100 a week, counted afresh from midnight on Monday in Asia/Seoul'],
+    [{ rate: '5/15min', algorithm: 'sliding_log' }, 'up to 5 in any 15 minutes'],
+    [{ rate: '30/h', algorithm: 'sliding_window' }, 'up to 59 in any one hour'],
+    [{ algorithm: 'concurrency', max: 2 }, 'up to 2 in flight at once'],
+    [{ rate: '0/s' }, 'refuses every request'],
+    [{ rate: '3/s', cost: 4 }, 'a cost of 4 never fits'],
+  ];
+  const limits = Object.fromEntries(cases.map(([limit], index) => [`l${index}`, limit]));
+  const policy = { limits, routes: [{ match: '/*', limits: 'l0', respond: {} }] };
+  const { status, stdout, stderr } = await runHeadgate(t, ['check', 'policy.yaml'], { policy });
+  assert.deepEqual([status, stderr], [0, '']);
+  const paragraphs = stdout.split('\n\n').slice(1);
+  cases.forEach(([, words], index) => {
+    assert.ok(paragraphs[index].includes(words), paragraphs[index]);
+    assert.equal(paragraphs[index].includes('no route lists this limit'), index > 0);
+  });
+});
+
+test('a file that cannot be read is named', async (t) => {
+  for (const [path, reason] of Object.entries({ 'absent.yaml': 'No such file', '.': 'Is a directory' })) {
+    const { status, stderr } = await runHeadgate(t, ['check', path]);
+    assert.equal(status, 2);
+    assert.ok(stderr.startsWith(`${path}: cannot read the file: ${reason}`), stderr);
+  }
+});
+
+test('help goes to standard output, and a slip gets a suggestion', async (t) => {
+  assert.match((await runHeadgate(t, ['--help'])).stdout, /^ {2}run .*\n {2}check /m);
+  assert.match((await runHeadgate(t, ['check', '-h'])).stdout, /^Usage: headgate check FILE/);
+  assert.match((await runHeadgate(t, ['--version'])).stdout, /^headgate \d+\.\d+\.\d+\n$/);
+  const { status, stderr } = await runHeadgate(t, ['chekc']);
+  assert.equal(status, 2);
+  assert.match(stderr, /did you mean "check"\?/);
+});
