@@ -33,4 +33,9 @@ elseif(CMAKE_BUILD_TYPE STREQUAL "Release")
     add_compile_definitions(_FORTIFY_SOURCE=2)
     add_link_options(LINKER:-z,relro LINKER:-z,now)
     set(CMAKE_INTERPROCEDURAL_OPTIMIZATION ON)
+    if(CMAKE_C_COMPILER_ID STREQUAL "GNU" AND CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
+        # GCC clears small structures with `rep stos`, which is slow to start, and reloads two
+        # fresh words as one vector, which stalls.
+        add_compile_options(-mstringop-strategy=libcall -fno-tree-slp-vectorize)
+    endif()
 endif()

@@ -22,3 +22,12 @@ static inline const struct field *fields_find(struct fields fields, span name) {
     }
     return NULL;
 }
+
+/* The bytes of all names and values, with `overhead` more for each field. */
+static inline size_t fields_length(struct fields fields, size_t overhead) {
+    size_t length = fields.count * overhead;
+    for (size_t i = 0; i < fields.count; i++) {
+        length += fields.items[i].name.length + fields.items[i].value.length;
+    }
+    return length;
+}

@@ -60,7 +60,8 @@ static void send_head(struct stream *stream, const struct head *head) {
         return;
     }
     const enum framing framing = framing_for(session, head);
-    if (framing == FRAMING_UNTIL_CLOSE || connection->server->draining || !can_skip_body(session)) {
+    if (framing == FRAMING_UNTIL_CLOSE || connection->server->draining || head->status == 408 ||
+        !can_skip_body(session)) {
         session->keep_alive = false;
     }
     struct text text = h1_begin_head(&session->wire, head);

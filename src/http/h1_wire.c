@@ -3,20 +3,23 @@
 enum { OWN_LINES_MAX = 256, CHUNK_HEADER_MAX = sizeof "ffffffffffffffff\r\n" };
 
 static size_t written_length(struct fields fields) {
-    size_t length = 0;
-    for (size_t i = 0; i < fields.count; i++) {
-        length += fields.items[i].name.length + fields.items[i].value.length + strlen(": \r\n");
-    }
-    return length;
+    return fields_length(fields, strlen(": \r\n"));
 }
 
+/* The room is reserved, so this hottest of loops does without the writer's checks. */
 static void write_fields(struct text *text, struct fields fields) {
-    for (size_t i = 0; i < fields.count; i++) {
-        text_add(text, fields.items[i].name);
-        text_add(text, SPAN(": "));
-        text_add(text, fields.items[i].value);
-        text_add(text, SPAN("\r\n"));
+    if (text->data == NULL) {
+        return;
     }
+    char *end = text->data + text->length;
+    for (size_t i = 0; i < fields.count; i++) {
+        const struct field field = fields.items[i];
+        copy_bytes(end, field.name.data, field.name.length);
+        end = mempcpy(end + field.name.length, ": ", 2);
+        copy_bytes(end, field.value.data, field.value.length);
+        end = mempcpy(end + field.value.length, "\r\n", 2);
+    }
+    text->length = (size_t)(end - text->data);
 }
 
 struct text h1_begin_head(struct h1_wire *wire, const struct head *head) {

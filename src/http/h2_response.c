@@ -1,23 +1,31 @@
 /* The stream on which one HTTP/2 request is answered. */
 #include "http/h2_session.h"
 
-enum { CONGESTED_LENGTH = 64 * 1024, FRAME_HEADER_LENGTH = 9, OWN_FIELDS_MAX = 3 };
+enum { CONGESTED_LENGTH = 64 * 1024 };
 
 static struct h2_stream *stream_of(struct stream *stream) {
     return OWNER_OF(stream, struct h2_stream, stream);
 }
 
-/* nghttp2 copies these and puts their names in lower case. */
-static nghttp2_nv pair(span name, span value) {
-    return (nghttp2_nv){(uint8_t *)name.data, (uint8_t *)value.data, name.length, value.length,
-                        NGHTTP2_NV_FLAG_NONE};
+/* nghttp2 is given heads with no fields. Each frame that it makes of one gets the next block. */
+static bool queue_block(struct h2_stream *stream, const struct fields *lists, size_t list_count) {
+    struct h2_block **last = &stream->blocks;
+    while (*last != NULL) {
+        last = &(*last)->next;
+    }
+    *last = h2_block_new(&stream->request->arena, lists, list_count);
+    return *last != NULL;
 }
 
-static nghttp2_nv *add_pairs(nghttp2_nv *next, struct fields fields) {
-    for (size_t i = 0; i < fields.count; i++) {
-        *next++ = pair(fields.items[i].name, fields.items[i].value);
+static int before_frame(nghttp2_session *nghttp2, const nghttp2_frame *frame, void *context) {
+    if (frame->hd.type == NGHTTP2_HEADERS) {
+        struct h2_session *session = context;
+        struct h2_stream *stream =
+            nghttp2_session_get_stream_user_data(nghttp2, frame->hd.stream_id);
+        session->outgoing_block = stream->blocks;
+        stream->blocks = stream->blocks->next;
     }
-    return next;
+    return 0;
 }
 
 static void reset(struct h2_stream *stream, uint32_t error) {
@@ -33,8 +41,7 @@ static ssize_t measure_data(nghttp2_session *nghttp2, int32_t id, uint8_t *buffe
     *flags = NGHTTP2_DATA_FLAG_NO_COPY;
     if (unsent <= most && stream->all_sent) {
         *flags |= NGHTTP2_DATA_FLAG_EOF;
-        if (stream->trailer_count > 0 &&
-            nghttp2_submit_trailer(nghttp2, id, stream->trailers, stream->trailer_count) == 0) {
+        if (stream->has_trailers && nghttp2_submit_trailer(nghttp2, id, NULL, 0) == 0) {
             *flags |= NGHTTP2_DATA_FLAG_NO_END_STREAM;
         }
     } else if (unsent == 0) {
@@ -50,7 +57,7 @@ static int write_data(nghttp2_session *nghttp2, nghttp2_frame *frame, const uint
     struct h2_session *session = context;
     struct h2_stream *stream = source->ptr;
     struct socket *socket = &session->connection->socket;
-    socket_write(socket, (span){(const char *)frame_header, FRAME_HEADER_LENGTH});
+    socket_write(socket, (span){(const char *)frame_header, H2_FRAME_HEADER_LENGTH});
     socket_write(socket, span_first(buffer_span(stream->unsent), length));
     buffer_consume(h2_buffers(session), &stream->unsent, length);
     session->made_progress = true;
@@ -76,46 +83,50 @@ static int on_frame_sent(nghttp2_session *nghttp2, const nghttp2_frame *frame, v
 }
 
 void h2_set_response_callbacks(nghttp2_session_callbacks *callbacks) {
+    nghttp2_session_callbacks_set_before_frame_send_callback(callbacks, before_frame);
     nghttp2_session_callbacks_set_send_data_callback(callbacks, write_data);
     nghttp2_session_callbacks_set_on_frame_send_callback(callbacks, on_frame_sent);
 }
 
-static int submit_head(struct h2_stream *stream, const struct head *head, nghttp2_nv *pairs) {
-    struct h2_session *session = stream->session;
+static bool queue_head(struct h2_stream *stream, const struct head *head) {
     char status_digits[3];
     char length_digits[DECIMAL_MAX_LENGTH];
     struct text status = text_over(status_digits, sizeof status_digits);
     struct text length = text_over(length_digits, sizeof length_digits);
     text_add_padded(&status, head->status, sizeof status_digits);
-    pairs[0] = pair(SPAN(":status"), text_span(&status));
-    nghttp2_nv *next = add_pairs(add_pairs(pairs + 1, head->fields), head->added);
-    if (head->status < 200) {
-        return nghttp2_submit_headers(session->nghttp2, NGHTTP2_FLAG_NONE, stream->id, NULL, pairs,
-                                      (size_t)(next - pairs), NULL);
+    struct field own[3];
+    size_t count = 0;
+    own[count++] = (struct field){SPAN(":status"), text_span(&status)};
+    if (head->status >= 200 && !head->has_date) {
+        own[count++] =
+            (struct field){SPAN("date"), server_date(stream->session->connection->server)};
     }
-    if (!head->has_date) {
-        *next++ = pair(SPAN("date"), server_date(session->connection->server));
-    }
-    if (head->content_length != LENGTH_UNSTATED && head->status != 204) {
+    if (head->status >= 200 && head->status != 204 && head->content_length != LENGTH_UNSTATED) {
         text_add_decimal(&length, (uint64_t)head->content_length);
-        *next++ = pair(SPAN("content-length"), text_span(&length));
+        own[count++] = (struct field){SPAN("content-length"), text_span(&length)};
+    }
+    const struct fields lists[] = {{own, count}, head->fields, head->added};
+    return queue_block(stream, lists, COUNT_OF(lists));
+}
+
+static int submit_head(struct h2_stream *stream, const struct head *head) {
+    nghttp2_session *nghttp2 = stream->session->nghttp2;
+    if (head->status < 200) {
+        return nghttp2_submit_headers(nghttp2, NGHTTP2_FLAG_NONE, stream->id, NULL, NULL, 0, NULL);
     }
     stream->sends_body = head->has_body && !span_equal(stream->request->head.method, SPAN("HEAD"));
     stream->all_sent = !stream->sends_body;
     const nghttp2_data_provider body = {.source.ptr = stream, .read_callback = measure_data};
-    return nghttp2_submit_response(session->nghttp2, stream->id, pairs, (size_t)(next - pairs),
-                                   stream->sends_body ? &body : NULL);
+    return nghttp2_submit_response(nghttp2, stream->id, NULL, 0, stream->sends_body ? &body : NULL);
 }
 
 static void send_head(struct stream *handled, const struct head *head) {
     struct h2_stream *stream = stream_of(handled);
-    const size_t count = OWN_FIELDS_MAX + head->fields.count + head->added.count;
-    nghttp2_nv *pairs = arena_alloc(&stream->request->arena, count * sizeof *pairs);
     stream->owes_continue = false;
     if (!link_is_listed(&stream->link)) {
         return;
     }
-    if (pairs == NULL || submit_head(stream, head, pairs) < 0) {
+    if (!queue_head(stream, head) || submit_head(stream, head) < 0) {
         reset(stream, NGHTTP2_INTERNAL_ERROR);
     }
     h2_flush_later(stream->session);
@@ -143,23 +154,10 @@ static bool send_data(struct stream *handled, span bytes) {
     return !stream->congested;
 }
 
-static bool keep_trailers(struct h2_stream *stream, struct fields trailers) {
-    struct arena *arena = &stream->request->arena;
-    stream->trailers = arena_alloc(arena, trailers.count * sizeof *stream->trailers);
-    for (size_t i = 0; stream->trailers != NULL && i < trailers.count; i++) {
-        const span name = arena_copy(arena, trailers.items[i].name);
-        const span value = arena_copy(arena, trailers.items[i].value);
-        if (name.data == NULL || value.data == NULL) {
-            return false;
-        }
-        stream->trailers[stream->trailer_count++] = pair(name, value);
-    }
-    return stream->trailers != NULL;
-}
-
 static void send_end(struct stream *handled, struct fields trailers) {
     struct h2_stream *stream = stream_of(handled);
-    if (stream->sends_body && (trailers.count == 0 || keep_trailers(stream, trailers))) {
+    if (stream->sends_body && (trailers.count == 0 || queue_block(stream, &trailers, 1))) {
+        stream->has_trailers = trailers.count > 0;
         stream->all_sent = true;
         announce_data(stream);
     }

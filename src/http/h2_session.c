@@ -9,6 +9,7 @@ enum {
     CONNECTION_WINDOW = 2 * CONCURRENT_STREAMS_MAX * NGHTTP2_INITIAL_WINDOW_SIZE,
     /* Room for a browser to cancel all its streams a few times over. */
     WASTE_MAX = 4 * CONCURRENT_STREAMS_MAX,
+    QUEUED_FRAMES_MAX = 2 * CONCURRENT_STREAMS_MAX,
 };
 
 struct h2_shared {
@@ -68,7 +69,13 @@ static bool send_frames(struct h2_session *session) {
         if (length <= 0) {
             return length == 0;
         }
-        socket_write(socket, (span){(const char *)bytes, (size_t)length});
+        const span frame = {(const char *)bytes, (size_t)length};
+        if (session->outgoing_block != NULL) {
+            h2_block_write(socket, frame, session->outgoing_block);
+            session->outgoing_block = NULL;
+        } else {
+            socket_write(socket, frame);
+        }
     }
     return true;
 }
@@ -132,6 +139,11 @@ static size_t on_data(struct socket *socket, span bytes) {
         link_remove(&session->flush.link);
         flush(&session->flush);
     }
+    /* Answers to a client that does not read would otherwise pile up inside nghttp2. */
+    if (socket->congested &&
+        nghttp2_session_get_outbound_queue_size(session->nghttp2) > QUEUED_FRAMES_MAX) {
+        socket_pause(socket);
+    }
     return bytes.length;
 }
 
@@ -147,6 +159,7 @@ static void on_hangup(struct socket *socket, bool gone) {
 }
 
 static void on_drained(struct socket *socket) {
+    socket_resume(socket);
     h2_flush_later(connection_of(socket)->h2);
 }
 
@@ -206,7 +219,7 @@ static struct h2_shared *h2_shared_new(void) {
     nghttp2_session_callbacks_set_on_stream_close_callback(shared->callbacks, on_stream_close);
     nghttp2_option_set_no_auto_window_update(shared->options, true);
     nghttp2_option_set_no_closed_streams(shared->options, true);
-    nghttp2_option_set_max_send_header_block_length(shared->options, 2 * RESPONSE_HEAD_MAX);
+
     return shared;
 }
 

@@ -5,18 +5,20 @@
 #include <nghttp2/nghttp2.h>
 
 #include "http/connection.h"
+#include "http/h2_block.h"
 
 struct h2_session {
     nghttp2_session *nghttp2;
     struct connection *connection;
     struct task flush;
-    struct link streams;        /* every stream that nghttp2 knows */
-    struct h2_stream *incoming; /* the one whose head or trailers are arriving */
-    size_t handled_count;       /* streams that a handler holds */
-    unsigned waste;             /* rises with each stream that ends badly, falls with the rest */
-    bool stalled;               /* a response was given up because the client did not take it */
-    bool leaving;               /* the first GOAWAY of a drain is out */
-    bool made_progress;         /* since the timeout was last set */
+    struct link streams;                   /* every stream that nghttp2 knows */
+    struct h2_stream *incoming;            /* the one whose head or trailers are arriving */
+    const struct h2_block *outgoing_block; /* for the frame that nghttp2 hands out next */
+    size_t handled_count;                  /* streams that a handler holds */
+    unsigned waste;     /* rises with each stream that ends badly, falls with the rest */
+    bool stalled;       /* a response was given up because the client did not take it */
+    bool leaving;       /* the first GOAWAY of a drain is out */
+    bool made_progress; /* since the timeout was last set */
 };
 
 /* It lives in its request's arena, until both nghttp2 and the handler are done with it. */
@@ -40,8 +42,8 @@ struct h2_stream {
     bool end_due; /* the handler is yet to hear of it */
 
     struct buffer *unsent;
-    nghttp2_nv *trailers;
-    size_t trailer_count;
+    struct h2_block *blocks; /* for the heads and trailers that nghttp2 has yet to frame */
+    bool has_trailers;
     bool sends_body;
     bool all_sent;
     bool congested;

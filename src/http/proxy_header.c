@@ -20,6 +20,12 @@ static bool is_port(span text) {
     return span_to_u64(text, &port) && port <= UINT16_MAX;
 }
 
+static bool read_address(span text, span family, struct address *address) {
+    return address_parse(text, address) &&
+           span_equal(family,
+                      memchr(text.data, ':', text.length) != NULL ? SPAN("TCP6") : SPAN("TCP4"));
+}
+
 static enum proxy_result parse_text(span bytes, size_t *length, struct address *source) {
     const size_t visible = bytes.length < TEXT_HEADER_MAX ? bytes.length : TEXT_HEADER_MAX;
     const char *end = memmem(bytes.data, visible, "\r\n", 2);
@@ -34,10 +40,9 @@ static enum proxy_result parse_text(span bytes, size_t *length, struct address *
     }
     struct address client;
     struct address destination;
-    if (!(span_equal(family, SPAN("TCP4")) || span_equal(family, SPAN("TCP6"))) ||
-        !address_parse(span_cut(&rest, ' '), &client) ||
-        !address_parse(span_cut(&rest, ' '), &destination) || !is_port(span_cut(&rest, ' ')) ||
-        !is_port(rest)) {
+    if (!read_address(span_cut(&rest, ' '), family, &client) ||
+        !read_address(span_cut(&rest, ' '), family, &destination) ||
+        !is_port(span_cut(&rest, ' ')) || !is_port(rest)) {
         return PROXY_MALFORMED;
     }
     *source = client;

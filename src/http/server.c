@@ -72,6 +72,7 @@ void http_server_init(struct http_server *server, struct loop *loop, struct http
     *server = (struct http_server){
         .loop = loop,
         .timeouts = timeouts,
+        .most_connections = SIZE_MAX,
         .on_request = on_request,
         .requests = recycler_of(REQUEST_BLOCK_SIZE, REQUEST_BLOCKS_KEPT),
         .sweep.run = run_sweep,
@@ -88,7 +89,7 @@ void http_server_release(struct http_server *server) {
 }
 
 /* Looks at the oldest connections, and moves each to the back so that the next search goes on. */
-static bool close_an_idle_connection(struct http_server *server) {
+bool http_server_close_one_idle(struct http_server *server) {
     for (int i = 0; i < IDLE_SEARCH_MAX && !list_is_empty(&server->connections); i++) {
         struct link *link = list_take_first(&server->connections);
         list_append(&server->connections, link);
@@ -114,13 +115,15 @@ void connection_start(struct connection *connection) {
 }
 
 bool http_server_adopt(struct http_server *server, const struct entrance *entrance, int descriptor,
-                       const struct address *peer, bool scarce) {
-    const bool has_room = !scarce || close_an_idle_connection(server);
+                       const struct address *peer) {
+    const bool scarce = server->connection_count >= server->most_connections;
+    const bool has_room = !scarce || http_server_close_one_idle(server);
     struct connection *connection = has_room ? malloc(sizeof *connection) : NULL;
     if (connection == NULL) {
         close(descriptor);
         return false;
     }
+    server->connection_count++;
     connection->server = server;
     connection->entrance = entrance;
     connection->peer = *peer;
@@ -137,6 +140,7 @@ bool http_server_adopt(struct http_server *server, const struct entrance *entran
 
 void connection_free(struct socket *socket) {
     struct connection *connection = connection_of(socket);
+    connection->server->connection_count--;
     link_remove(&connection->link);
     free(connection);
 }

@@ -42,10 +42,12 @@ struct http_timeouts {
 struct http_server {
     struct loop *loop;
     struct http_timeouts timeouts;
+    size_t most_connections; /* unbounded until it is set */
     void (*on_request)(struct http_server *server, struct request *request);
 
     /* The rest belongs to the http module. */
     struct link connections;
+    size_t connection_count;
     struct recycler requests;
     struct request *retired;
     struct task sweep;
@@ -58,10 +60,13 @@ struct http_server {
 void http_server_init(struct http_server *server, struct loop *loop, struct http_timeouts timeouts,
                       void (*on_request)(struct http_server *server, struct request *request));
 
-/* Takes over `descriptor`. With `scarce`, it or an idle connection is closed to free a descriptor;
- * returns false then. */
+/* Takes over `descriptor`. At most_connections, it or an idle connection is closed; returns false
+ * then. */
 bool http_server_adopt(struct http_server *server, const struct entrance *entrance, int descriptor,
-                       const struct address *peer, bool scarce);
+                       const struct address *peer);
+
+/* Closes a connection that has no request, if one is soon found. */
+bool http_server_close_one_idle(struct http_server *server);
 
 /* Lets requests finish, and closes each connection after its last. */
 void http_server_drain(struct http_server *server);

@@ -1,9 +1,7 @@
 #include "io/listener.h"
 
 #include <errno.h>
-#include <limits.h>
 #include <netinet/tcp.h>
-#include <sys/resource.h>
 #include <unistd.h>
 
 enum { BACKLOG = 4096, ACCEPTS_PER_TURN = 32 };
@@ -65,9 +63,7 @@ static int accept_some(struct listener *listener, int most) {
             accept4(listener->watch.descriptor, &kernel.any, &size, SOCK_NONBLOCK | SOCK_CLOEXEC);
         if (descriptor >= 0) {
             const struct socket_address peer = socket_address_from_kernel(&kernel.any);
-            /* The kernel hands out the lowest free number, so a high one means few are left. */
-            listener->on_accept(listener, descriptor, &peer.ip,
-                                descriptor >= listener->scarce_from);
+            listener->on_accept(listener, descriptor, &peer.ip);
         } else if (errno != ECONNABORTED) {
             return errno;
         }
@@ -79,6 +75,9 @@ static void on_ready(struct watch *watch, unsigned ready) {
     (void)ready;
     struct listener *listener = OWNER_OF(watch, struct listener, watch);
     const int error = accept_some(listener, ACCEPTS_PER_TURN);
+    if (error == EMFILE && listener->on_shortage != NULL) {
+        listener->on_shortage(listener);
+    }
     if (error != 0 && error != EAGAIN) {
         watch_want(watch, 0);
         loop_set_timer(watch->loop, &listener->rest, REST_NS);
@@ -91,10 +90,6 @@ static void on_rested(struct timer *timer) {
 
 void listener_open(struct listener *listener, struct loop *loop, int descriptor) {
     static const struct watch_events events = {.on_ready = on_ready};
-    struct rlimit files = {0};
-    getrlimit(RLIMIT_NOFILE, &files);
-    const int most = files.rlim_cur > INT_MAX ? INT_MAX : (int)files.rlim_cur;
-    listener->scarce_from = most - most / 4;
     listener->rest = (struct timer){.on_due = on_rested};
     watch_open(&listener->watch, loop, descriptor, &events, WANT_READABLE);
 }

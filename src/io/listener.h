@@ -12,14 +12,15 @@ MUST_USE int listener_bind(struct socket_address *address, bool ipv6_only, int *
 struct listener {
     struct watch watch;
     struct timer rest;
-    int scarce_from; /* descriptors from this number up are kept for upstreams and files */
 
-    /* The callee owns `descriptor`. With `scarce` it must close this or another connection. */
-    void (*on_accept)(struct listener *listener, int descriptor, const struct address *peer,
-                      bool scarce);
+    /* The callee owns `descriptor`. */
+    void (*on_accept)(struct listener *listener, int descriptor, const struct address *peer);
+    /* Optional. A connection waits, but the process has no descriptor for it. */
+    void (*on_shortage)(struct listener *listener);
 };
 
-/* Takes over a bound descriptor. Set on_accept first. The listener must outlive its loop's turns.
+/* Takes over a bound descriptor. Set the callbacks first. The listener must outlive its loop's
+ * turns.
  */
 void listener_open(struct listener *listener, struct loop *loop, int descriptor);
 

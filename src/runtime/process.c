@@ -18,6 +18,12 @@ void process_prepare(void) {
     signal(SIGXFSZ, SIG_IGN);
 }
 
+size_t process_descriptor_limit(void) {
+    struct rlimit files = {0};
+    getrlimit(RLIMIT_NOFILE, &files);
+    return files.rlim_cur;
+}
+
 int process_take_signals(void) {
     sigset_t signals;
     sigemptyset(&signals);

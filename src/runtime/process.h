@@ -7,6 +7,8 @@
 /* Raises the descriptor limit as far as it may go, and ignores the signals of failed writes. */
 void process_prepare(void);
 
+size_t process_descriptor_limit(void);
+
 /* Blocks SIGTERM, SIGINT and SIGHUP in this thread and those it starts, and returns a signalfd for
  * them, or -1. */
 int process_take_signals(void);

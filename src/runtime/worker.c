@@ -4,6 +4,9 @@
 
 #include "io/listener.h"
 #include "observe/notice.h"
+#include "runtime/process.h"
+
+enum { OWN_DESCRIPTORS = 16, WORKER_DESCRIPTORS = 3 };
 
 /* A worker's listener on one port. */
 struct door {
@@ -12,19 +15,31 @@ struct door {
     const struct entrance *entrance;
 };
 
-static void on_accept(struct listener *listener, int descriptor, const struct address *peer,
-                      bool scarce) {
+static void on_accept(struct listener *listener, int descriptor, const struct address *peer) {
     const struct door *door = OWNER_OF(listener, struct door, listener);
-    if (!http_server_adopt(&door->worker->server, door->entrance, descriptor, peer, scarce)) {
+    if (!http_server_adopt(&door->worker->server, door->entrance, descriptor, peer)) {
         door->worker->board->shed_connections++;
     }
 }
 
+static void on_shortage(struct listener *listener) {
+    struct worker *worker = OWNER_OF(listener, struct door, listener)->worker;
+    worker->board->shed_connections += http_server_close_one_idle(&worker->server);
+}
+
+/* A quarter of the descriptors that the process does not need for itself is left for upstreams. */
+static size_t share_of_connections(const struct ports *ports) {
+    const size_t own = OWN_DESCRIPTORS + ports->worker_count * (WORKER_DESCRIPTORS + ports->count);
+    const size_t limit = process_descriptor_limit();
+    return (limit > own ? limit - own : 0) / 4 * 3 / ports->worker_count + 1;
+}
+
 static void open_doors(struct worker *worker) {
+    worker->server.most_connections = share_of_connections(worker->ports);
     for (size_t i = 0; i < worker->ports->count; i++) {
         const struct port *port = &worker->ports->items[i];
         worker->doors[i] = (struct door){
-            .listener.on_accept = on_accept,
+            .listener = {.on_accept = on_accept, .on_shortage = on_shortage},
             .worker = worker,
             .entrance = &worker->generation->entrances[port->listener_index],
         };

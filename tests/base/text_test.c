@@ -16,6 +16,16 @@ static void decimals_cover_the_whole_range(void **state) {
     assert_span_equal(text_span(&text), "0 9 10 999 1000 18446744073709551615 ");
 }
 
+static void hexadecimal_is_padded_and_cut_to_its_width(void **state) {
+    (void)state;
+    char buffer[64];
+    struct text text = text_over(buffer, sizeof buffer);
+    text_add_hex(&text, UINT64_C(0x0123456789abcdef), 16);
+    text_add_hex(&text, 0xa9, 3);
+    text_add_hex(&text, 0x1f0, 2);
+    assert_span_equal(text_span(&text), "0123456789abcdef0a9f0");
+}
+
 static void overflow_is_remembered(void **state) {
     (void)state;
     char buffer[4];
@@ -69,6 +79,7 @@ static void arena_copies_outlive_growth(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(decimals_cover_the_whole_range),
+        cmocka_unit_test(hexadecimal_is_padded_and_cut_to_its_width),
         cmocka_unit_test(overflow_is_remembered),
         cmocka_unit_test(numbers_refuse_signs_blanks_and_overflow),
         cmocka_unit_test(addresses_have_one_spelling),

@@ -84,7 +84,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     struct http_server server;
     http_server_init(&server, loop, (struct http_timeouts){TIMER_NEVER, TIMER_NEVER, TIMER_NEVER},
                      on_request);
-    http_server_adopt(&server, &entrance, ends[0], &(struct address){0}, false);
+    http_server_adopt(&server, &entrance, ends[0], &(struct address){0});
     const size_t piece = (size_t)(data[0] & 0x3f) * 8 + 7;
     for (size_t sent = 1; sent < size; sent += piece) {
         send(ends[1], data + sent, size - sent < piece ? size - sent : piece, MSG_NOSIGNAL);

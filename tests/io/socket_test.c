@@ -68,9 +68,7 @@ static const struct socket_events events = {.on_data = on_data,
                                             .on_timeout = ignore,
                                             .on_closed = ignore};
 
-static void on_accept(struct listener *listener, int descriptor, const struct address *peer,
-                      bool scarce) {
-    (void)scarce;
+static void on_accept(struct listener *listener, int descriptor, const struct address *peer) {
     struct scene *scene = OWNER_OF(listener, struct scene, listener);
     assert_true(address_is_loopback(peer));
     socket_adopt(&scene->servers[scene->server_count++].socket, scene->loop, descriptor, &events);
