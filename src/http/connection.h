@@ -63,11 +63,8 @@ void h2_shared_free(struct h2_shared *shared);
 /* A request with an empty head, or NULL when memory has run out. */
 struct request *request_new(struct connection *connection);
 
-/* Frees the request at the end of the turn, or at the next server_sweep. */
+/* Frees the request once no callback is running. */
 void request_retire(struct http_server *server, struct request *request);
-
-/* Only straight from the loop, when no handler can be running. */
-void server_sweep(struct http_server *server);
 
 /* The value of the Date field. */
 span server_date(struct http_server *server);

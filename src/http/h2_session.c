@@ -126,7 +126,6 @@ static void flush(struct task *task) {
     } else {
         follow_timeouts(session);
     }
-    server_sweep(connection->server);
 }
 
 static size_t on_data(struct socket *socket, span bytes) {
@@ -135,9 +134,9 @@ static size_t on_data(struct socket *socket, span bytes) {
     if (nghttp2_session_mem_recv(session->nghttp2, (const uint8_t *)bytes.data, bytes.length) < 0) {
         say_goodbye(connection, NGHTTP2_ENHANCE_YOUR_CALM);
     } else {
-        /* At once, while the answers are still in the cache. */
+        /* After whatever the handlers have deferred, so that their answers leave with it. */
         link_remove(&session->flush.link);
-        flush(&session->flush);
+        h2_flush_later(session);
     }
     /* Answers to a client that does not read would otherwise pile up inside nghttp2. */
     if (socket->congested &&

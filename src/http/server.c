@@ -43,17 +43,14 @@ void request_retire(struct http_server *server, struct request *request) {
     loop_defer(server->loop, &server->sweep);
 }
 
-void server_sweep(struct http_server *server) {
+static void sweep(struct task *task) {
+    struct http_server *server = OWNER_OF(task, struct http_server, sweep);
     while (server->retired != NULL) {
         struct request *request = server->retired;
         server->retired = request->next_retired;
         arena_release(&request->arena);
         recycler_give(&server->requests, request);
     }
-}
-
-static void run_sweep(struct task *task) {
-    server_sweep(OWNER_OF(task, struct http_server, sweep));
 }
 
 span server_date(struct http_server *server) {
@@ -75,7 +72,7 @@ void http_server_init(struct http_server *server, struct loop *loop, struct http
         .most_connections = SIZE_MAX,
         .on_request = on_request,
         .requests = recycler_of(REQUEST_BLOCK_SIZE, REQUEST_BLOCKS_KEPT),
-        .sweep.run = run_sweep,
+        .sweep.run = sweep,
         .date_s = -1,
     };
     list_init(&server->connections);
@@ -83,7 +80,7 @@ void http_server_init(struct http_server *server, struct loop *loop, struct http
 
 void http_server_release(struct http_server *server) {
     link_remove(&server->sweep.link);
-    server_sweep(server);
+    sweep(&server->sweep);
     recycler_empty(&server->requests);
     h2_shared_free(server->h2);
 }

@@ -26,6 +26,10 @@ struct backend {
 extern const struct backend uring_backend;
 extern const struct backend epoll_backend;
 
+/* Between two events: runs the deferred tasks if there are enough, while their data is in the
+ * cache. */
+void loop_catch_up(struct loop *loop);
+
 void watch_settle(struct watch *watch);
 
 /* `result` is a byte count or a negated errno. The bytes are lent for the call only. */

@@ -49,6 +49,7 @@ static void poller_wait(struct loop *loop, int64_t longest_ns) {
         if (!watch->closing) {
             watch->events->on_ready(watch, poller->events[i].events);
         }
+        loop_catch_up(loop);
     }
 }
 

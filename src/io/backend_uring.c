@@ -221,6 +221,7 @@ static void uring_wait(struct loop *loop, int64_t longest_ns) {
     unsigned seen = 0;
     io_uring_for_each_cqe(&uring->ring, position, completion) {
         complete(uring, completion);
+        loop_catch_up(loop);
         seen++;
     }
     io_uring_cq_advance(&uring->ring, seen);

@@ -2,6 +2,8 @@
 
 #include "io/backend.h"
 
+enum { TASK_BATCH = 8 };
+
 struct loop *loop_new(enum loop_kind kind) {
     struct loop *loop = calloc(1, sizeof *loop);
     if (loop == NULL) {
@@ -30,17 +32,26 @@ static bool has_deferred_work(const struct loop *loop) {
     return !list_is_empty(&loop->tasks) || !list_is_empty(&loop->unsettled_watches);
 }
 
+static void run_tasks(struct loop *loop) {
+    while (!list_is_empty(&loop->tasks)) {
+        struct task *task = OWNER_OF(list_take_first(&loop->tasks), struct task, link);
+        task->run(task);
+    }
+    loop->new_task_count = 0;
+}
+
+void loop_catch_up(struct loop *loop) {
+    if (loop->new_task_count >= TASK_BATCH) {
+        run_tasks(loop);
+    }
+}
+
 /* Tasks go before watches, so that all they write leaves in one send. */
 static void run_deferred_work(struct loop *loop) {
-    while (has_deferred_work(loop)) {
-        struct link *link = list_take_first(&loop->tasks);
-        if (link != NULL) {
-            struct task *task = OWNER_OF(link, struct task, link);
-            task->run(task);
-        } else {
-            link = list_take_first(&loop->unsettled_watches);
-            watch_settle(OWNER_OF(link, struct watch, unsettled));
-        }
+    run_tasks(loop);
+    while (!list_is_empty(&loop->unsettled_watches)) {
+        watch_settle(OWNER_OF(list_take_first(&loop->unsettled_watches), struct watch, unsettled));
+        run_tasks(loop);
     }
 }
 

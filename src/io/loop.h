@@ -21,6 +21,7 @@ struct loop {
 
     /* The rest belongs to the io module. */
     struct link tasks;
+    size_t new_task_count;
     struct link unsettled_watches;
     size_t open_watches;
     const struct backend *backend;
@@ -42,10 +43,12 @@ const char *loop_backend_name(const struct loop *loop);
 
 void loop_turn(struct loop *loop);
 
-/* Runs the task later in this turn, once, outside any callback. link_remove cancels it. */
+/* Runs the task later in this turn, once, in order, and outside any callback. link_remove cancels
+ * it. */
 static inline void loop_defer(struct loop *loop, struct task *task) {
     if (!link_is_listed(&task->link)) {
         list_append(&loop->tasks, &task->link);
+        loop->new_task_count++;
     }
 }
 

@@ -143,6 +143,7 @@ void socket_finish(struct socket *socket, int64_t wait_ns, bool linger) {
 
 void socket_close(struct socket *socket) {
     socket->phase = SOCKET_CLOSED;
+    link_remove(&socket->offer_again.link);
     loop_cancel_timer(socket->watch.loop, &socket->timer);
     watch_close(&socket->watch);
 }

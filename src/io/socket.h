@@ -46,6 +46,7 @@ struct socket {
     struct watch watch;
     const struct socket_events *events; /* the owner may swap these at any time */
     struct timer timer;
+    struct task offer_again;
     struct buffer *unused_input;
     struct buffer *output;  /* written, not yet encrypted or handed to the kernel */
     struct buffer *sending; /* the kernel may be reading this */
@@ -54,7 +55,6 @@ struct socket {
     uint8_t phase;      /* enum socket_phase */
     uint8_t bulk_score; /* rises with large receives and falls with small ones */
     bool paused;
-    bool offer_again : 1;
     bool input_ended : 1;
     bool end_reported : 1;
     bool hangup_reported : 1;

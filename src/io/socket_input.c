@@ -45,7 +45,6 @@ static void report_hangup(struct socket *socket, bool gone) {
 }
 
 static void offer_unused(struct socket *socket) {
-    socket->offer_again = false;
     if (socket->unused_input != NULL && socket_is_reading(socket)) {
         const size_t used = socket->events->on_data(socket, buffer_span(socket->unused_input));
         buffer_consume(socket_buffers(socket), &socket->unused_input, used);
@@ -141,11 +140,8 @@ void socket_input_ready(struct socket *socket, unsigned ready) {
 }
 
 void socket_settle_input(struct socket *socket) {
-    if (socket->offer_again) {
-        offer_unused(socket);
-    }
-    if (socket->input_ended && !socket->end_reported && !socket->offer_again &&
-        socket_is_reading(socket)) {
+    if (socket->input_ended && !socket->end_reported &&
+        !link_is_listed(&socket->offer_again.link) && socket_is_reading(socket)) {
         socket->end_reported = true;
         socket->events->on_end(socket, socket->input_error);
     }
@@ -154,10 +150,15 @@ void socket_settle_input(struct socket *socket) {
     }
 }
 
+static void offer_again(struct task *task) {
+    offer_unused(OWNER_OF(task, struct socket, offer_again));
+}
+
 void socket_resume(struct socket *socket) {
-    if (socket->paused) {
+    if (socket->paused && socket_is_open(socket)) {
         socket->paused = false;
-        socket->offer_again = true;
+        socket->offer_again.run = offer_again;
+        loop_defer(socket->watch.loop, &socket->offer_again);
         watch_unsettle(&socket->watch);
     }
 }

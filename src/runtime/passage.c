@@ -14,8 +14,8 @@ void passage_start(struct passage *passage, struct worker *worker, struct arena 
 }
 
 static void stop_waiting(struct passage *passage) {
-    if (passage->waiting == WAITING_FOR_KEYS) {
-        link_remove(&passage->keys_fetched.link);
+    if (passage->waiting == WAITING_FOR_TASK) {
+        link_remove(&passage->task.link);
     } else if (passage->waiting == WAITING_FOR_TURN) {
         loop_cancel_timer(passage->worker->loop, &passage->turn);
         passage->worker->board->held_requests--;
@@ -37,7 +37,7 @@ void passage_shed(struct passage *passage, const char *why) {
 }
 
 static void on_keys_fetched(struct task *task) {
-    passage_run(OWNER_OF(task, struct passage, keys_fetched));
+    passage_run(OWNER_OF(task, struct passage, task));
 }
 
 static void on_turn(struct timer *timer) {
@@ -50,12 +50,20 @@ static void on_decided(struct charge *charge) {
     passage_run(passage);
 }
 
+static void ask_store(struct task *task) {
+    struct passage *passage = OWNER_OF(task, struct passage, task);
+    passage->charged = true;
+    if (store_decide(&passage->worker->store, &passage->charge)) {
+        on_decided(&passage->charge);
+    }
+}
+
 enum progress { GO_ON, SUSPEND, SHED };
 
 static enum progress await_keys(struct passage *passage) {
-    passage->keys_fetched = (struct task){.run = on_keys_fetched};
-    passage->waiting = WAITING_FOR_KEYS;
-    return worker_await_keys(passage->worker, &passage->keys_fetched) ? SUSPEND : GO_ON;
+    passage->task = (struct task){.run = on_keys_fetched};
+    passage->waiting = WAITING_FOR_TASK;
+    return worker_await_keys(passage->worker, &passage->task) ? SUSPEND : GO_ON;
 }
 
 static enum progress decide(struct passage *passage) {
@@ -68,10 +76,12 @@ static enum progress decide(struct passage *passage) {
     }
     for (size_t i = 0; i < pipeline->check_count; i++) {
         const struct pipeline_check *check = &pipeline->checks[i];
+        struct ledger *ledger = passage->worker->generation->ledgers[check->limit->index];
         checks[i] = (struct store_check){
-            .ledger = passage->worker->generation->ledgers[check->limit->index],
+            .ledger = ledger,
             .rule = &check->rule->rule,
             .key = check->key,
+            .fingerprint = ledger_look_ahead(ledger, check->key),
             .cost = check->cost,
             .shadow = check->limit->shadow,
         };
@@ -81,12 +91,11 @@ static enum progress decide(struct passage *passage) {
                                       .outcomes = pipeline->outcomes,
                                       .arena = pipeline->arena,
                                       .on_decided = on_decided};
-    passage->charged = true;
-    if (!store_decide(&passage->worker->store, &passage->charge)) {
-        return SUSPEND;
-    }
-    pipeline->verdict = passage->charge.verdict;
-    return GO_ON;
+    /* Other requests are read meanwhile, which hides the wait for the keys' entries. */
+    passage->task = (struct task){.run = ask_store};
+    passage->waiting = WAITING_FOR_TASK;
+    loop_defer(passage->worker->loop, &passage->task);
+    return SUSPEND;
 }
 
 static enum progress hold(struct passage *passage) {

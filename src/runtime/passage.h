@@ -11,9 +11,9 @@ struct passage {
     /* PIPELINE_FORWARD, PIPELINE_ANSWER or PIPELINE_NEEDS_BODY. It may fire inside passage_run. */
     void (*on_step)(struct passage *passage, enum pipeline_step step);
 
-    enum { NOT_WAITING, WAITING_FOR_KEYS, WAITING_FOR_TURN } waiting;
+    enum { NOT_WAITING, WAITING_FOR_TASK, WAITING_FOR_TURN } waiting;
     union {
-        struct task keys_fetched;
+        struct task task;
         struct timer turn;
     };
     bool charged;

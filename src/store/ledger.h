@@ -13,3 +13,11 @@ struct ledger {
 /* NULL when memory has run out. */
 struct ledger *ledger_new(span name, size_t memory_bytes, struct hash_secret secret);
 void ledger_free(struct ledger *ledger);
+
+/* Returns the key's fingerprint, and starts loading its entry into the cache. */
+static inline uint64_t ledger_look_ahead(const struct ledger *ledger, span key) {
+    struct key_hash hash = key_hash_start(ledger->table);
+    key_hash_add(&hash, 0, key);
+    table_prefetch(ledger->table, hash.fingerprint);
+    return hash.fingerprint;
+}

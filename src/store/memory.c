@@ -5,11 +5,9 @@ static bool decide(struct store *store, struct charge *charge) {
     struct check checks[DECISION_MAX_CHECKS];
     for (size_t i = 0; i < charge->count; i++) {
         const struct store_check *asked = &charge->checks[i];
-        struct key_hash hash = key_hash_start(asked->ledger->table);
-        key_hash_add(&hash, 0, asked->key);
         checks[i] = (struct check){.table = asked->ledger->table,
                                    .rule = asked->rule,
-                                   .fingerprint = hash.fingerprint,
+                                   .fingerprint = asked->fingerprint,
                                    .cost = asked->cost,
                                    .shadow = asked->shadow};
     }

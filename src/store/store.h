@@ -10,6 +10,7 @@ struct store_check {
     struct ledger *ledger;
     const struct rule *rule;
     span key;
+    uint64_t fingerprint; /* of the key, in the ledger's table: from ledger_look_ahead */
     uint64_t cost;
     bool shadow;
 };
