@@ -95,7 +95,7 @@ static void fill(const struct run *run, uint64_t keys) {
     const double before = resident_bytes();
     double worst_bytes = 0;
     int64_t longest_ns = 0;
-    uint64_t next_look = keys < 100000 ? UINT64_MAX : 100000;
+    uint64_t next_look = keys / 10 > 100000 ? keys / 10 : 100000;
     for (uint64_t i = 0; i < keys; i += BATCH) {
         const int64_t start_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
         for (uint64_t j = i; j < i + BATCH && j < keys; j++) {

@@ -10,6 +10,7 @@ declare -A packages_for=(
     [bench]="openssl"
     [nginx]="nginx"
     [haproxy]="haproxy"
+    [go]="golang-go golang-golang-x-time-dev"
 )
 
 as_root() {

@@ -117,8 +117,8 @@ static inline void relieve(struct table *table, struct instant now) {
     }
 }
 
-static inline enum verdict decide_one(const struct check *check, struct instant now,
-                                      struct outcome *outcome, struct receipt *receipt) {
+INLINE_CALLEES enum verdict limit_decide_one(const struct check *check, struct instant now,
+                                             struct outcome *outcome, struct receipt *receipt) {
     struct shard *shard = shard_for(check);
     struct pending pending;
     lock_acquire(&shard->lock);
@@ -216,9 +216,8 @@ static enum verdict commit_all(struct decision *decision, bool shadow, struct re
     return verdict;
 }
 
-OUT_OF_LINE static enum verdict decide_several(const struct check *checks, size_t count,
-                                               struct instant now, struct outcome *outcomes,
-                                               struct receipt *receipts) {
+static enum verdict decide_several(const struct check *checks, size_t count, struct instant now,
+                                   struct outcome *outcomes, struct receipt *receipts) {
     struct decision decision;
     struct receipt own_receipts[DECISION_MAX_CHECKS];
     receipts = receipts != NULL ? receipts : own_receipts;
@@ -253,11 +252,10 @@ OUT_OF_LINE static enum verdict decide_several(const struct check *checks, size_
     return verdict;
 }
 
-INLINE_CALLEES enum verdict limit_decide(const struct check *checks, size_t count,
-                                         struct instant now, struct outcome *outcomes,
-                                         struct receipt *receipts) {
+enum verdict limit_decide(const struct check *checks, size_t count, struct instant now,
+                          struct outcome *outcomes, struct receipt *receipts) {
     INVARIANT(count <= DECISION_MAX_CHECKS);
-    return count == 1 ? decide_one(checks, now, outcomes, receipts)
+    return count == 1 ? limit_decide_one(checks, now, outcomes, receipts)
                       : decide_several(checks, count, now, outcomes, receipts);
 }
 

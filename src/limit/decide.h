@@ -27,8 +27,9 @@ struct outcome {
     int64_t reset_unix_s;   /* that moment, rounded up, with no jitter at a window's edge */
 };
 
-/* Proof of one check's charge; a zeroed one proves none. Its table and rule must outlive it. */
-struct receipt {
+/* Proof of one check's charge; a zeroed one proves none. Its table and rule must outlive it. The
+ * library keeps one inside a public type, hence may_alias. */
+struct __attribute__((may_alias)) receipt {
     struct table *table; /* NULL once used, or if nothing was charged */
     const struct rule *rule;
     uint64_t fingerprint;
@@ -49,6 +50,10 @@ enum verdict {
  * that name one key twice must fit together. It allocates only when a table has to grow. */
 enum verdict limit_decide(const struct check *checks, size_t count, struct instant now,
                           struct outcome *outcomes, struct receipt *receipts);
+
+/* The same for one check. */
+enum verdict limit_decide_one(const struct check *check, struct instant now,
+                              struct outcome *outcome, struct receipt *receipt);
 
 /* What limit_decide would say of this check alone, and the key as it stands. Changes nothing. */
 struct outcome limit_peek(const struct check *check, struct instant now);

@@ -55,11 +55,13 @@ static inline enum placement key_charge(struct key *key, uint64_t cost) {
     if (placement != PLACED) {
         return placement;
     }
-    const struct rule *rule = key->rule;
-    if (!algorithm_charge(rule, &key->state, shard_moment(key->shard), cost)) {
+    struct state *state = &key->entry->state;
+    if (!algorithm_charge(key->rule, state, shard_moment(key->shard), cost)) {
         return PLACEMENT_NO_MEMORY;
     }
-    key->entry->state = key->state;
+    /* Copied whole, it would be one wide load that waits for the narrow stores just made. */
+    key->state.expires_us = state->expires_us;
+    key->state.detail = state->detail;
     return PLACED;
 }
 

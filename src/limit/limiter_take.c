@@ -4,7 +4,7 @@
 enum { BATCH_SIZE = 32 };
 
 /* What an hg_receipt holds. */
-struct kept_receipt {
+struct __attribute__((may_alias)) kept_receipt {
     hg_limiter *limiter;
     struct receipt receipt;
 };
@@ -45,9 +45,13 @@ static hg_decision publish(enum verdict verdict, const struct outcome *outcome) 
                          .reset_ns = outcome->reset_ns};
 }
 
+static struct kept_receipt *inside(hg_receipt *receipt) {
+    return (struct kept_receipt *)(void *)receipt;
+}
+
 static inline hg_decision decide(const struct check *check, struct instant now) {
     struct outcome outcome;
-    return publish(limit_decide(check, 1, now, &outcome, NULL), &outcome);
+    return publish(limit_decide_one(check, now, &outcome, NULL), &outcome);
 }
 
 INLINE_CALLEES hg_decision hg_take(hg_limiter *limiter, const void *key, size_t key_length,
@@ -61,9 +65,18 @@ INLINE_CALLEES hg_decision hg_take(hg_limiter *limiter, const void *key, size_t 
     return decide(&check, limiter_now(limiter));
 }
 
-hg_decision hg_reserve(hg_limiter *limiter, const void *key, size_t key_length, uint64_t cost,
-                       hg_receipt *receipt) {
-    return hg_take_all(&(hg_request){limiter, key, key_length, cost}, 1, NULL, receipt);
+INLINE_CALLEES hg_decision hg_reserve(hg_limiter *limiter, const void *key, size_t key_length,
+                                      uint64_t cost, hg_receipt *receipt) {
+    const hg_request request = {limiter, key, key_length, cost};
+    if (receipt == NULL || !names_key(&request)) {
+        return hg_take_all(&request, 1, NULL, receipt);
+    }
+    const struct check check = check_for(&request);
+    struct outcome outcome;
+    inside(receipt)->limiter = limiter;
+    const enum verdict verdict =
+        limit_decide_one(&check, limiter_now(limiter), &outcome, &inside(receipt)->receipt);
+    return publish(verdict, &outcome);
 }
 
 hg_decision hg_peek(hg_limiter *limiter, const void *key, size_t key_length, uint64_t cost) {
@@ -111,8 +124,8 @@ static hg_decision reject_all(size_t count, hg_decision *decisions, hg_receipt *
     return invalid;
 }
 
-hg_decision hg_take_all(const hg_request *requests, size_t count, hg_decision *decisions,
-                        hg_receipt *receipts) {
+OUT_OF_LINE hg_decision hg_take_all(const hg_request *requests, size_t count,
+                                    hg_decision *decisions, hg_receipt *receipts) {
     struct check checks[HG_TAKE_ALL_MAX];
     struct outcome outcomes[HG_TAKE_ALL_MAX];
     struct receipt charges[HG_TAKE_ALL_MAX];
@@ -133,8 +146,7 @@ hg_decision hg_take_all(const hg_request *requests, size_t count, hg_decision *d
             decisions[i] = publish(verdict, &outcomes[i]);
         }
         if (receipts != NULL) {
-            const struct kept_receipt kept = {requests[i].limiter, charges[i]};
-            memcpy(&receipts[i], &kept, sizeof kept);
+            *inside(&receipts[i]) = (struct kept_receipt){requests[i].limiter, charges[i]};
         }
     }
     const struct outcome chosen = tightest(outcomes, count);
@@ -169,24 +181,12 @@ void hg_take_batch(const hg_request *requests, size_t count, hg_decision *decisi
     }
 }
 
-static struct kept_receipt open_receipt(const hg_receipt *receipt) {
-    struct kept_receipt kept = {0};
-    if (receipt != NULL) {
-        memcpy(&kept, receipt, sizeof kept);
-    }
-    return kept;
-}
-
 hg_status hg_settle(hg_receipt *receipt, uint64_t cost) {
-    struct kept_receipt kept = open_receipt(receipt);
-    if (kept.receipt.table == NULL) {
+    struct kept_receipt *kept = inside(receipt);
+    if (kept == NULL || kept->receipt.table == NULL) {
         return HG_OK;
     }
-    if (!receipt_settle(&kept.receipt, cost, limiter_now(kept.limiter))) {
-        return HG_NO_MEMORY;
-    }
-    *receipt = (hg_receipt){{0}};
-    return HG_OK;
+    return receipt_settle(&kept->receipt, cost, limiter_now(kept->limiter)) ? HG_OK : HG_NO_MEMORY;
 }
 
 void hg_refund(hg_receipt *receipt) {
@@ -194,5 +194,5 @@ void hg_refund(hg_receipt *receipt) {
 }
 
 void hg_release(hg_receipt *receipt) {
-    hg_settle(receipt, open_receipt(receipt).receipt.cost);
+    hg_settle(receipt, receipt == NULL ? 0 : inside(receipt)->receipt.cost);
 }
