@@ -2,7 +2,10 @@
 #include "auth/json.h"
 #include "pipeline/fold.h"
 #include "pipeline/form.h"
+#include "pipeline/json_scan.h"
 #include "pipeline/parts.h"
+
+enum { FIELD_LENGTH_MAX = 4096 };
 
 static bool is_plain_charset(span parameters) {
     while (parameters.length > 0) {
@@ -23,28 +26,12 @@ static bool is_plain_charset(span parameters) {
     return true;
 }
 
-static json_t *parse_json(span text, json_error_t *error) {
-    const size_t flags = JSON_REJECT_DUPLICATES | JSON_ALLOW_NUL;
-    text = span_after(text, span_starts_with(text, SPAN("\xef\xbb\xbf")) ? 3 : 0);
-    json_t *json = json_loadb(text.data, text.length, flags, error);
-    /* An integer beyond 64 bits is valid JSON all the same. */
-    return json == NULL && json_error_code(error) == json_error_numeric_overflow
-               ? json_loadb(text.data, text.length, flags | JSON_DECODE_INT_AS_REAL, error)
-               : json;
-}
-
-/* Many servers read JSON whatever the Content-Type says, so it is always tried. */
-static const char *parse_body(const struct pipeline *pipeline, struct parsed_body *body) {
-    if (pipeline->body_too_large || pipeline->body.length > pipeline->policy->max_inspected_body) {
-        return part_body_too_large;
-    }
-    if (pipeline->body.length == 0) {
-        return NULL;
-    }
+/* Returns NULL, or why the body's bytes are not the text that the upstream will read. */
+static const char *check_encoding(struct fields fields, bool *is_form) {
     struct part_value encoding = {0};
     struct part_value type = {0};
-    find_header(pipeline->request.fields, SPAN("content-encoding"), &encoding);
-    find_header(pipeline->request.fields, SPAN("content-type"), &type);
+    find_header(fields, SPAN("content-encoding"), &encoding);
+    find_header(fields, SPAN("content-type"), &type);
     if (encoding.problem != NULL ||
         (encoding.text.length > 0 && !span_equal_folded(encoding.text, SPAN("identity")))) {
         return "the body is compressed";
@@ -52,75 +39,84 @@ static const char *parse_body(const struct pipeline *pipeline, struct parsed_bod
     if (type.problem != NULL) {
         return "the request has two different Content-Type headers";
     }
-    const span media_type = span_trim(span_cut(&type.text, ';'));
-    if (!is_plain_charset(type.text)) {
-        return "the body's charset is not UTF-8";
-    }
-    json_error_t error;
-    body->is_form = span_equal_folded(media_type, SPAN("application/x-www-form-urlencoded"));
-    body->json = parse_json(pipeline->body, &error);
-    if (body->json == NULL && json_error_code(&error) == json_error_duplicate_key) {
-        return "the JSON body has a duplicate key";
-    }
-    return body->json != NULL || body->is_form
-               ? NULL
-               : "the body is neither a JSON object nor a URL-encoded form";
+    *is_form = span_equal_folded(span_trim(span_cut(&type.text, ';')),
+                                 SPAN("application/x-www-form-urlencoded"));
+    return is_plain_charset(type.text) ? NULL : "the body's charset is not UTF-8";
 }
 
-static void offer_folded(struct part_value *value, span text, struct arena *arena) {
-    const span folded = text.data != NULL ? fold_name(text, arena) : text;
-    if (folded.data == NULL) {
-        value->problem = part_out_of_memory;
-    } else {
-        part_value_offer(value, folded);
+/* Each of these two returns NULL, or the problem. */
+typedef const char *value_decoder(span written, struct arena *arena, span *text);
+
+static const char *decode_json(span written, struct arena *arena, span *text) {
+    if (written.data[0] == '{' || written.data[0] == '[') {
+        return "its value is a list or an object";
     }
+    if (written.data[0] == '"' && memchr(written.data, '\\', written.length) == NULL) {
+        *text = (span){written.data + 1, written.length - 2};
+        return NULL;
+    }
+    const size_t flags = JSON_DECODE_ANY | JSON_ALLOW_NUL;
+    json_t *json = json_loadb(written.data, written.length, flags, NULL);
+    /* An integer beyond 64 bits is valid JSON all the same. */
+    if (json == NULL) {
+        json = json_loadb(written.data, written.length, flags | JSON_DECODE_INT_AS_REAL, NULL);
+    }
+    const char *problem = json == NULL ? "its value is not valid Unicode, or is out of range"
+                          : json_scalar_text(json, arena, text) ? NULL
+                                                                : part_out_of_memory;
+    json_decref(json);
+    return problem;
 }
 
-static void offer_json(struct part_value *value, const json_t *json, struct arena *arena) {
-    span text = {0};
-    if (json_is_array(json) || json_is_object(json)) {
-        value->problem = "its value is a list or an object";
-    } else {
-        offer_folded(value, json_scalar_text(json, arena, &text) ? text : (span){0}, arena);
-    }
+static const char *decode_form(span written, struct arena *arena, span *text) {
+    *text = form_decode(written, true, arena);
+    return text->data != NULL ? NULL : part_out_of_memory;
 }
 
-/* Go and .NET take a member in any letter case, so every such member is a value. */
-static void search_json(json_t *json, span path, struct arena *arena, struct part_value *value) {
-    span rest = path;
-    const span step = span_cut(&rest, '.');
-    uint64_t position = 0;
-    json_t *item = span_to_u64(step, &position) ? json_array_get(json, position) : NULL;
-    if (item != NULL && rest.length > 0) {
-        search_json(item, rest, arena, value);
-    } else if (item != NULL) {
-        offer_json(value, item, arena);
+static void offer_values(const struct field_values *found, value_decoder *decode,
+                         struct arena *arena, struct part_value *value) {
+    if (found->count > FIELD_VALUES_MAX) {
+        value->problem = "the body has more than 8 values for it";
     }
-    for (void *member = json_object_iter(json); member != NULL && value->problem == NULL;
-         member = json_object_iter_next(json, member)) {
-        const span name = {json_object_iter_key(member), json_object_iter_key_len(member)};
-        if (span_equal_folded(name, path)) {
-            offer_json(value, json_object_iter_value(member), arena);
-        } else if (rest.length > 0 && span_equal_folded(name, step)) {
-            search_json(json_object_iter_value(member), rest, arena, value);
+    for (size_t i = 0; i < found->count && value->problem == NULL; i++) {
+        span text = {0};
+        value->problem = found->items[i].length > FIELD_LENGTH_MAX
+                             ? "its value is longer than 4KB"
+                             : decode(found->items[i], arena, &text);
+        if (value->problem == NULL) {
+            part_value_offer_copy(value, fold_name(text, arena));
         }
     }
 }
 
-void find_in_body(const struct pipeline *pipeline, struct parsed_body *body, span name,
-                  struct part_value *value) {
-    if (!body->parsed) {
-        body->parsed = true;
-        body->problem = parse_body(pipeline, body);
+static bool starts_as_object(span body) {
+    while (body.length > 0 && (uint8_t)body.data[0] <= ' ') {
+        body = span_after(body, 1);
     }
-    value->problem = body->problem;
-    search_json(body->json, name, pipeline->arena, value);
-    span rest = body->is_form ? pipeline->body : SPAN("");
-    for (span text; value->problem == NULL && form_next(&rest, name, &text);) {
-        offer_folded(value, form_decode(text, true, pipeline->arena), pipeline->arena);
-    }
+    return span_starts_with(body, SPAN("{"));
 }
 
-void parsed_body_release(struct parsed_body *body) {
-    json_decref(body->json);
+void find_in_body(const struct pipeline *pipeline, span name, struct part_value *value) {
+    const span body = pipeline->body;
+    bool is_form = false;
+    if (pipeline->body_too_large || body.length > pipeline->policy->max_inspected_body) {
+        value->problem = part_body_too_large;
+    } else if (body.length > 0) {
+        value->problem = check_encoding(pipeline->request.fields, &is_form);
+    }
+    if (value->problem != NULL || body.length == 0) {
+        return;
+    }
+    /* Many servers read JSON whatever the Content-Type says, and some forgive what follows it. */
+    struct field_values found = {0};
+    if (json_scan(body, name, &found)) {
+        offer_values(&found, decode_json, pipeline->arena, value);
+    } else if (!is_form || starts_as_object(body)) {
+        value->problem = "the body is neither valid JSON nor a URL-encoded form";
+    }
+    found.count = 0;
+    for (span rest = is_form ? body : SPAN(""), text; form_next(&rest, name, &text);) {
+        field_values_add(&found, text);
+    }
+    offer_values(&found, decode_form, pipeline->arena, value);
 }

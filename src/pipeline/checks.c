@@ -5,7 +5,6 @@
 struct listing {
     struct pipeline *pipeline;
     bool login_failed;
-    struct parsed_body body;
     /* Why the last limit has no check, if that is a fault of the request. */
     const struct key_part *culprit;
     const char *problem;
@@ -55,7 +54,7 @@ static bool find_piece(struct listing *listing, const struct policy_limit *limit
     }
     /* A failed login's body was never asked for, so its fields are missing. */
     struct part_value value = {0};
-    find_part(listing->pipeline, &listing->body, part, &value);
+    find_part(listing->pipeline, part, &value);
     if (value.problem != NULL && !listing->login_failed) {
         return blame(listing, part, value.problem);
     }
@@ -96,7 +95,7 @@ static bool find_cost(struct listing *listing, const struct policy_limit *limit,
         return true;
     }
     struct part_value value = {0};
-    find_part(listing->pipeline, &listing->body, limit->cost.from, &value);
+    find_part(listing->pipeline, limit->cost.from, &value);
     if (value.problem != NULL) {
         return blame(listing, limit->cost.from, value.problem);
     }
@@ -158,9 +157,6 @@ const struct pipeline_problem *list_checks(struct pipeline *pipeline, bool login
     const struct pipeline_problem *problem = NULL;
     for (size_t i = 0; i < limits.count && problem == NULL; i++) {
         problem = add_check(&listing, limits.items[i]);
-    }
-    if (listing.body.parsed) {
-        parsed_body_release(&listing.body);
     }
     return problem;
 }

@@ -6,14 +6,6 @@
 const char part_out_of_memory[] = "memory has run out";
 const char part_body_too_large[] = "the body is larger than max_inspected_body";
 
-static void offer_copy(struct part_value *value, span copy) {
-    if (copy.data == NULL) {
-        value->problem = part_out_of_memory;
-    } else {
-        part_value_offer(value, copy);
-    }
-}
-
 static span lower_case(span text, struct arena *arena) {
     char *lower = arena_alloc(arena, text.length);
     for (size_t i = 0; lower != NULL && i < text.length; i++) {
@@ -38,7 +30,7 @@ static void find_cookie(const struct pipeline *pipeline, span name, struct part_
             if (text.length >= 2 && text.data[0] == '"' && text.data[text.length - 1] == '"') {
                 text = (span){text.data + 1, text.length - 2};
             }
-            offer_copy(value, form_decode(text, false, pipeline->arena));
+            part_value_offer_copy(value, form_decode(text, false, pipeline->arena));
         }
     }
 }
@@ -47,7 +39,7 @@ static void find_in_query(const struct pipeline *pipeline, span name, struct par
     span query = pipeline->target;
     span_cut(&query, '?');
     for (span text; value->problem == NULL && form_next(&query, name, &text);) {
-        offer_copy(value, form_decode(text, true, pipeline->arena));
+        part_value_offer_copy(value, form_decode(text, true, pipeline->arena));
     }
 }
 
@@ -82,8 +74,8 @@ static span find_plain_part(const struct pipeline *pipeline, const struct key_pa
     }
 }
 
-void find_part(const struct pipeline *pipeline, struct parsed_body *body,
-               const struct key_part *part, struct part_value *value) {
+void find_part(const struct pipeline *pipeline, const struct key_part *part,
+               struct part_value *value) {
     const struct pipeline_request *request = &pipeline->request;
     switch (part->kind) {
     case PART_HEADER:
@@ -91,12 +83,12 @@ void find_part(const struct pipeline *pipeline, struct parsed_body *body,
         break;
     case PART_METHOD:
         /* HEAD runs the same code upstream as GET. */
-        offer_copy(value, span_equal_folded(request->method, SPAN("HEAD"))
-                              ? SPAN("get")
-                              : lower_case(request->method, pipeline->arena));
+        part_value_offer_copy(value, span_equal_folded(request->method, SPAN("HEAD"))
+                                         ? SPAN("get")
+                                         : lower_case(request->method, pipeline->arena));
         break;
     case PART_HOST:
-        offer_copy(value, lower_case(host_name_of(request->host), pipeline->arena));
+        part_value_offer_copy(value, lower_case(host_name_of(request->host), pipeline->arena));
         break;
     case PART_COOKIE:
         find_cookie(pipeline, part->name, value);
@@ -105,7 +97,7 @@ void find_part(const struct pipeline *pipeline, struct parsed_body *body,
         find_in_query(pipeline, part->name, value);
         break;
     case PART_BODY:
-        find_in_body(pipeline, body, part->name, value);
+        find_in_body(pipeline, part->name, value);
         break;
     default:
         part_value_offer(value, find_plain_part(pipeline, part));

@@ -23,6 +23,15 @@ static inline void part_value_offer(struct part_value *value, span text) {
     value->found = true;
 }
 
+/* The same for a copy whose data is NULL if memory had run out. */
+static inline void part_value_offer_copy(struct part_value *value, span copy) {
+    if (copy.data == NULL) {
+        value->problem = part_out_of_memory;
+    } else {
+        part_value_offer(value, copy);
+    }
+}
+
 /* Equality of field names as a CGI-style upstream sees them, to which _ is -. */
 static inline bool field_names_match(span a, span b) {
     if (a.length != b.length) {
@@ -47,18 +56,8 @@ static inline void find_header(struct fields fields, span name, struct part_valu
     }
 }
 
-/* A request's body, parsed when first asked. Zero it, and end with parsed_body_release. */
-struct parsed_body {
-    bool parsed;
-    bool is_form;
-    struct json_t *json;
-    const char *problem;
-};
-
-void find_in_body(const struct pipeline *pipeline, struct parsed_body *body, span name,
-                  struct part_value *value);
-void parsed_body_release(struct parsed_body *body);
+void find_in_body(const struct pipeline *pipeline, span name, struct part_value *value);
 
 /* Any part but PART_IP and PART_GLOBAL, in its one spelling. */
-void find_part(const struct pipeline *pipeline, struct parsed_body *body,
-               const struct key_part *part, struct part_value *value);
+void find_part(const struct pipeline *pipeline, const struct key_part *part,
+               struct part_value *value);

@@ -108,6 +108,7 @@ static void a_body_field_has_one_spelling(void **state) {
     ONCE_BY("body:email");
     assert_call(200, JSON("{\"email\": \"ann@a.test\", \"id\": 123456789012345678901234}"));
     assert_call(429, JSON("\xef\xbb\xbf{\"\\u0065mail\": \" \\u0041NN@a.test\\u00a0\\n\"}"));
+    assert_call(429, JSON("{\"email\": \"ann@a.test\", \"a\": {\"email\": 1}, \"a\": 2}"));
     assert_call(429, JSON("{\"EMAIL\": \"ann@a.test\"}"));
     assert_call(429, FORM("x=1&%65mail=+Ann%40a.test"));
     assert_call(429, FORM("email[]=ann@a.test"));
@@ -124,6 +125,7 @@ static void a_body_field_has_one_spelling(void **state) {
 
     ONCE_BY("body:user.emails.0");
     assert_call(200, JSON("{\"user\": {\"emails\": [\"a\"]}}"));
+    assert_call(429, JSON("{\"u\\u017fer.Emails\": [\"a\", \"b\"]}"));
     assert_call(429, FORM("user[emails][0]=a"));
 }
 
@@ -136,6 +138,11 @@ static void a_body_that_cannot_be_read_is_refused(void **state) {
         assert_call(400, JSON(bodies[i]));
     }
     assert_call(400, FORM("email=a&email=b"));
+    assert_call(400, FORM(" {\"email\": \"a\"} and more"));
+    char deep[1001] = "";
+    memset(deep, '[', 500);
+    memset(deep + 500, ']', 500);
+    assert_call(400, JSON(deep));
     assert_call(400, "POST /", .headers = {"Content-Encoding: gzip"}, .body = "{}");
     assert_call(400, "POST /", .headers = {"Content-Type: a/b; charset=\"UTF-7\""}, .body = "{}");
     char large[1026] = "";

@@ -1,0 +1,26 @@
+/*
+ * Finds a field in a JSON document (RFC 8259) in one pass, with no allocation. Bodies are read
+ * before any limit applies, and building a tree of a hostile megabyte takes ten times as long.
+ */
+#pragma once
+
+#include "base/span.h"
+
+enum { JSON_DEPTH_MAX = 256, FIELD_VALUES_MAX = 8 };
+
+struct field_values {
+    span items[FIELD_VALUES_MAX]; /* as written */
+    size_t count;                 /* which may be more than there is room for */
+};
+
+/*
+ * Adds each value at a dotted path such as a.b.0. Names match in any letter case, as they do in Go
+ * and .NET. Returns false unless the document is one valid object or array.
+ */
+MUST_USE bool json_scan(span document, span path, struct field_values *values);
+
+static inline void field_values_add(struct field_values *values, span value) {
+    if (values->count++ < FIELD_VALUES_MAX) {
+        values->items[values->count - 1] = value;
+    }
+}
