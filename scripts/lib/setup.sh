@@ -39,10 +39,8 @@ install_packages() {
 
 # set_up PURPOSE...: installs the packages listed above for each purpose.
 set_up() {
-    local purpose packages=()
-    for purpose; do
-        mapfile -t -O "${#packages[@]}" packages < <(xargs -n 1 <<<"${packages_for[$purpose]}")
-    done
+    local purpose packages
+    mapfile -t packages < <(for purpose; do xargs -n 1 <<<"${packages_for[$purpose]}"; done | sort -u)
     install_packages "${packages[@]}"
 }
 
