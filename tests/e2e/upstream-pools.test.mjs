@@ -95,28 +95,28 @@ for (const [illness, answerCheck] of Object.entries(illnesses)) {
 // Two servers on one port, at two addresses, behind the name api.test.
 async function startBehindName(t, addresses, ttlSeconds) {
   const { port } = await absentUpstream(t);
-  await startNamed(t, 'old', { host: '127.0.0.2', port });
-  await startNamed(t, 'new', { host: '127.0.0.3', port });
+  await startNamed(t, 'old', { host: '127.0.9.2', port });
+  await startNamed(t, 'new', { host: '127.0.9.3', port });
   const zone = await startNameServer(t, 'api.test', addresses, ttlSeconds);
   return { zone, gateway: await startPoolProxy(t, { servers: `http://api.test:${port}` }, { dns: zone.address }) };
 }
 
 test('a name is looked up again when its TTL ends, and pooled connections move too', async (t) => {
-  const { zone, gateway } = await startBehindName(t, ['127.0.0.2']);
+  const { zone, gateway } = await startBehindName(t, ['127.0.9.2']);
   assert.deepEqual(await whoAnswers(gateway, 3), { old: 3 });
-  zone.addresses = ['127.0.0.3'];
+  zone.addresses = ['127.0.9.3'];
   await untilOnly(gateway, 'new');
 });
 
 test('each address of a name is a server, and within the TTL nothing is asked again', async (t) => {
-  const { zone, gateway } = await startBehindName(t, ['127.0.0.2', '127.0.0.3'], 300);
+  const { zone, gateway } = await startBehindName(t, ['127.0.9.2', '127.0.9.3'], 300);
   assert.deepEqual(Object.keys(await whoAnswers(gateway, 30)).sort(), ['new', 'old']);
   await sleep(1200);
   assert.equal(zone.lookups, 1);
 });
 
 test('while the name server fails, the last addresses stay in use', async (t) => {
-  const { zone, gateway } = await startBehindName(t, ['127.0.0.2']);
+  const { zone, gateway } = await startBehindName(t, ['127.0.9.2']);
   Object.assign(zone, { failing: true, lookups: 0 });
   await gateway.printed(/api\.test/);
   assert.ok(zone.lookups > 0);
@@ -127,7 +127,7 @@ test('a name with no address yet is reported, gets 502, and works once it has on
   const { zone, gateway } = await startBehindName(t, []);
   assert.equal(await gateway.statusOf('/'), 502);
   assert.match(gateway.stderr, /api\.test/);
-  zone.addresses = ['127.0.0.3'];
+  zone.addresses = ['127.0.9.3'];
   await untilOnly(gateway, 'new');
 });
 

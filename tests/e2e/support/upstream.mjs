@@ -79,6 +79,6 @@ export async function startRawUpstream(t) {
  */
 export async function absentUpstream(t) {
   const { port } = await serve(t, net.createServer());
-  const host = '127.0.0.2';
+  const host = '127.0.9.1';
   return { host, port, url: `http://${host}:${port}` };
 }
