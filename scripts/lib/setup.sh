@@ -5,8 +5,9 @@ declare -A packages_for=(
     [build]="build-essential cmake ninja-build pkg-config tzdata
              libc-ares-dev libjansson-dev libnghttp2-dev libssl-dev liburing-dev libyaml-dev"
     [demo]="curl"
-    [lint]="clang clang-format clang-tidy libcmocka-dev shellcheck"
-    [test]="clang libclang-rt-14-dev llvm-14 libcmocka-dev curl nghttp2-client openssl wrk"
+    [lint]="clang clang-format clang-tidy libcmocka-dev libhiredis-dev shellcheck"
+    [test]="clang libclang-rt-14-dev llvm-14 libcmocka-dev curl nghttp2-client openssl wrk
+            libhiredis-dev redis-server"
     [bench]="openssl"
     [nginx]="nginx"
     [haproxy]="haproxy"

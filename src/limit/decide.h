@@ -44,6 +44,7 @@ enum verdict {
     VERDICT_ALLOWED,
     VERDICT_REFUSED,
     VERDICT_NO_MEMORY, /* refused, with nothing spent, because the system denied an allocation */
+    VERDICT_UNAVAILABLE, /* the same, because Redis is away and on_failure is deny */
 };
 
 /* Fills `count` outcomes (at most DECISION_MAX_CHECKS) and, unless NULL, as many receipts. Checks

@@ -6,3 +6,6 @@ if(HEADGATE_TESTS)
     add_test(NAME limit_install_test COMMAND ${CMAKE_CURRENT_LIST_DIR}/install_test.sh)
     set_tests_properties(limit_install_test PROPERTIES TIMEOUT 300)
 endif()
+
+pkg_check_modules(hiredis REQUIRED IMPORTED_TARGET hiredis)
+target_link_libraries(headgate_limit_test_support PUBLIC PkgConfig::hiredis)

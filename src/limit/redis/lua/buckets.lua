@@ -1,0 +1,117 @@
+-- token_bucket and leaky_bucket. A debt is a pair: a time, less `early` count-ths of a microsecond.
+-- `first` is the state's `early`, and `second` its running total of costs.
+builders[TOKEN_BUCKET] = function(kind)
+    local LONGEST, WRAP = 36525 * 86400 * SECOND, 2 ^ 32
+    local bucket = {}
+
+    -- A new total starts from the time multiplied by 2654435761, here in two halves, so that no
+    -- receipt from before the bucket last filled up mistakes it for its own.
+    local new_total = (now % WRAP * 40503 % 65536 * 65536 + now % WRAP * 31153) % WRAP
+
+    local function debt_of(rule, tokens)
+        local time, rest = multiply_divide(tokens, rule.period, rule.count)
+        if rest == 0 then
+            return time, 0
+        end
+        return time + 1, rule.count - rest
+    end
+
+    -- Whole tokens, and period-ths of one more.
+    local function tokens_of(rule, time, early)
+        if time <= 0 then
+            return 0, 0
+        end
+        local whole, rest = multiply_divide(time - 1, rule.count, rule.period)
+        rest = rest + (rule.count - early)
+        local part = rest % rule.period
+        return whole + (rest - part) / rule.period, part
+    end
+
+    local function add_debt(key, time, early)
+        local expires = key.expires
+        time, early = time + (expires > now and expires - now or 0), early + key.first
+        if early >= key.rule.count then
+            time, early = time - 1, early - key.rule.count
+        end
+        if time > LONGEST then
+            time, early = LONGEST, 0
+        end
+        key.expires, key.first = now + time, early
+    end
+
+    function bucket.wait(key, cost)
+        local rule = key.rule
+        local room = rule.capacity - (kind == LEAKY_BUCKET and 1 or cost)
+        if room < 0 then
+            return NEVER
+        elseif key.expires == 0 then
+            return 0
+        end
+        local time, early = debt_of(rule, room)
+        local wait = key.expires - now - time + (early > key.first and 1 or 0)
+        return wait > 0 and wait or 0
+    end
+
+    function bucket.charge(key, cost)
+        key.second = ((key.expires == 0 and new_total or key.second) + cost % WRAP) % WRAP
+        add_debt(key, debt_of(key.rule, cost))
+    end
+
+    function bucket.spent(key)
+        local whole, part = tokens_of(key.rule, key.expires - now, key.first)
+        whole = part > 0 and whole + 1 or whole
+        return whole < MOST and whole or MOST
+    end
+
+    -- To another bucket's terms, with parts of a token kept.
+    function bucket.convert(key, rule)
+        local whole, part = tokens_of(key.rule, key.expires - now, key.first)
+        local extra, rest = multiply_divide(part, rule.period, key.rule.period)
+        extra = rest > 0 and extra + 1 or extra
+        key.rule, key.expires, key.first = rule, 0, 0
+        add_debt(key, debt_of(rule, min(whole, MOST)))
+        local early = -extra % rule.count
+        add_debt(key, (extra + early) / rule.count, early)
+    end
+
+    function bucket.refund(key, receipt, amount)
+        local rule = key.rule
+        local function debt(time, early)
+            return time > 0 and { time, early } or { 0, 0 }
+        end
+        local function excess(a, b)
+            local borrow = a[2] < b[2] and 1 or 0
+            return debt(a[1] - b[1] + borrow, a[2] - b[2] + borrow * rule.count)
+        end
+        local function ordered(a, b)
+            if excess(a, b)[1] > 0 then
+                return b, a
+            end
+            return a, b
+        end
+        local owed, back = debt(key.expires - now, key.first), debt(debt_of(rule, amount))
+        local since = (key.second - receipt.second) % WRAP
+        if kind == LEAKY_BUCKET then
+            if since ~= 0 then
+                return
+            end
+            key.second = (key.second - amount % WRAP) % WRAP
+        else
+            local unreturned = excess(owed, debt(debt_of(rule, since)))
+            if rule.terms == receipt.terms then
+                local unpaid = excess(debt(debt_of(rule, receipt.cost)), debt(now - receipt.time, 0))
+                local _, larger = ordered(unreturned, unpaid)
+                unreturned = ordered(larger, debt(receipt.expires - now, receipt.first))
+            end
+            back = ordered(back, unreturned)
+            if since == 0 then
+                key.second = (key.second - tokens_of(rule, back[1], back[2]) % WRAP) % WRAP
+            end
+        end
+        owed = excess(owed, back)
+        key.expires, key.first = now + owed[1], owed[2]
+    end
+
+    return bucket
+end
+builders[LEAKY_BUCKET] = builders[TOKEN_BUCKET]

@@ -1,0 +1,183 @@
+-- Reads the operations, runs each, and joins their answers. One that fails spoils no other.
+local TAKE, SHADOW, ASK, PEEK, REFUND, CHARGE, CATCH_UP, LEASE, RESET, HOLD, RELEASE, ANNOUNCE =
+    1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12
+local DONE, CHARGED, FAILED = 0, 1, 2
+local ITEM, RECEIPT, ANSWER = '<BBc8c33I7I7', '<I7I7I7I4', '<BI7I7I7I7I7I4'
+local INSTANCE_LIFETIME = 3 * SECOND
+
+local request = ARGV[1]
+local deadline, position = unpack('<I7', request)
+local next_name = 1
+
+-- Returns how many more items belong to the same operation.
+local function read_item(key)
+    local more, rule
+    key.action, more, key.field, rule, key.cost, key.amount, position =
+        unpack(ITEM, request, position)
+    rule = rules[rule] or read_rule(rule)
+    key.rule, key.page = rule, KEYS[next_name]
+    next_name = next_name + (rule.kind == SLIDING_LOG and 2 or 1)
+    if key.action == REFUND then
+        local receipt = { terms = rule.terms, cost = key.cost }
+        receipt.time, receipt.expires, receipt.first, receipt.second, position =
+            unpack(RECEIPT, request, position)
+        key.receipt = receipt
+    end
+    return more
+end
+
+local function answer(key, status, wait, extra)
+    local spent = key.expires > 0 and key.rule.algorithm.spent(key) or 0
+    return pack(ANSWER, status, wait, extra, spent, key.expires, key.first, key.second)
+end
+
+-- Returns the wait and the delay. `amount` is what earlier items ask of the same key.
+local function assess(key)
+    open(key)
+    local rule = key.rule
+    if rule.capacity == 0 then
+        return NEVER, 0
+    end
+    local wait = rule.algorithm.wait(key, key.cost + key.amount)
+    return wait, rule.kind == LEAKY_BUCKET and wait == 0 and max(key.expires - now, 0) or 0
+end
+
+-- A key that is not charged must still take on its new rule, or the wait it was told would be wrong.
+local function conclude(key, charged)
+    if charged and key.cost > 0 then
+        spend(key, key.cost)
+    elseif key.unsaved and key.action ~= PEEK then
+        save(key)
+    end
+    return charged and CHARGED or DONE
+end
+
+local function decide_one(key)
+    local wait, delay = assess(key)
+    return answer(key, conclude(key, wait == 0 and key.action <= SHADOW), wait, delay)
+end
+
+local function decide_several(keys, count)
+    local fits, repeats, answers = { true, true, false, false }, false, {}
+    for i = 1, count do
+        local key = keys[i]
+        key.wait, key.delay = assess(key)
+        fits[key.action] = fits[key.action] and key.wait == 0
+        for j = 1, i - 1 do
+            repeats = repeats or keys[j].page == key.page
+        end
+    end
+    fits[SHADOW] = fits[SHADOW] and fits[TAKE]
+    for i = 1, count do
+        local key = keys[i]
+        if repeats then
+            open(key)
+        end
+        answers[i] = answer(key, conclude(key, fits[key.action]), key.wait, key.delay)
+    end
+    return table.concat(answers)
+end
+
+local function refund(key)
+    key.log = nil
+    local terms = load(key)
+    local rule = terms and stored_rule(key, terms)
+    if rule and rule.kind == key.rule.kind then
+        key.rule = rule
+        rule.algorithm.refund(key, key.receipt, key.amount)
+        save(key)
+    end
+end
+
+-- Spends `amount`: all of it for CHARGE, otherwise as much as fits.
+local function charge(key)
+    open(key)
+    local rule, amount = key.rule, key.amount
+    if key.action ~= CHARGE then
+        amount = min(amount, max(rule.capacity - rule.algorithm.spent(key), 0))
+    end
+    if amount > 0 then
+        spend(key, amount)
+    end
+    return answer(key, CHARGED, key.action == LEASE and rule.algorithm.wait(key, key.cost) or 0, amount)
+end
+
+local function announce(key)
+    call('ZADD', key.page, now + INSTANCE_LIFETIME, key.field)
+    call('ZREMRANGEBYSCORE', key.page, '-inf', now)
+    expire_at(key.page, now + INSTANCE_LIFETIME)
+    return call('ZCARD', key.page)
+end
+
+local function run_errand(key)
+    local action, extra = key.action, 0
+    if action == CHARGE or action == CATCH_UP or action == LEASE then
+        return charge(key)
+    elseif action == REFUND then
+        refund(key)
+    elseif action == HOLD then
+        key.rule.algorithm.hold(key)
+    elseif action == RELEASE then
+        call('ZREM', key.page, key.field)
+    elseif action == ANNOUNCE then
+        extra = announce(key)
+    elseif action == RESET and key.rule.kind == CONCURRENCY then
+        call('DEL', key.page)
+    elseif action == RESET then
+        call('HDEL', key.page, key.field)
+    end
+    return pack(ANSWER, DONE, 0, extra, 0, 0, 0, 0)
+end
+
+-- By now the sender has decided these requests without us, and will charge them itself.
+local function too_late()
+    error('LATE the script ran after its timeout', 0)
+end
+
+local answers, answered, keys = { pack('<I7', now) }, 1, { {} }
+
+local function failure(raised, count)
+    local why = tostring(type(raised) == 'table' and raised.err or raised)
+    for i = 1, why:find('WRONGTYPE') and count or 0 do
+        local key = keys[i]
+        local found = call('TYPE', key.page).ok
+        if found ~= 'none' and found ~= (key.rule.kind == CONCURRENCY and 'zset' or 'hash') then
+            why = 'FOREIGN ' .. key.page
+            break
+        elseif key.log then
+            why = 'FOREIGN ' .. key.log.name
+        end
+    end
+    why = why:sub(1, 200)
+    return pack('BB', FAILED, #why) .. why
+end
+
+local late = deadline > 0 and now > deadline
+while position <= #request do
+    local key = keys[1]
+    local count = 1 + read_item(key)
+    for i = 2, count do
+        keys[i] = keys[i] or {}
+        read_item(keys[i])
+    end
+    local ok, result
+    if key.action > PEEK then
+        ok, result = pcall(run_errand, key)
+    elseif late then
+        ok, result = pcall(too_late)
+    elseif count == 1 then
+        ok, result = pcall(decide_one, key)
+    else
+        ok, result = pcall(decide_several, keys, count)
+    end
+    if not ok then
+        result = failure(result, count)
+        if result:find('READONLY', 1, true) then
+            -- Nothing can have been written, and the sender must look for the primary.
+            return { err = 'READONLY this server is a replica' }
+        end
+    end
+    answered = answered + 1
+    answers[answered] = result
+end
+return table.concat(answers)

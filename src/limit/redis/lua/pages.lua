@@ -1,0 +1,137 @@
+-- Where state is kept. A Redis key with an expiry costs over 100 bytes, so the keys of a limit share
+-- hashes, called pages. A page expires after its last entry has, and while it is in use it is swept
+-- of refilled entries now and then.
+local ENTRY, ENTRY_SIZE = '<c12I7I7I4', 30 -- terms, expires, first, second
+local HEADER_FIELD, HEADER, HEADER_SIZE = '-', '<I7I7I7', 21 -- expiry, next sweep, time of writing
+local SPARE_LIFE = 5 * SECOND -- so that few charges have to move a page's expiry
+local SWEEP_AFTER = 30 * SECOND
+local page_expiries = {} -- those that this call has moved
+
+-- Moves live entries `shift` earlier and drops the others. Returns when to sweep again, which is
+-- later for a larger page, so that sweeping takes a bounded share of Redis's time.
+local function sweep(page, shift)
+    local fields, kept = call('HGETALL', page), 0
+    for i = 1, #fields, 2 do
+        if #fields[i + 1] == ENTRY_SIZE then
+            local terms, expires, first, second = unpack(ENTRY, fields[i + 1])
+            if expires - shift <= now then
+                call('HDEL', page, fields[i])
+            else
+                kept = kept + 1
+                if shift > 0 then
+                    call('HSET', page, fields[i], pack(ENTRY, terms, expires - shift, first, second))
+                end
+            end
+        end
+    end
+    return now + SWEEP_AFTER + kept * SECOND / 5
+end
+
+local function write_header(page, expiry, sweep_at)
+    page_expiries[page] = expiry
+    call('HSET', page, HEADER_FIELD, pack(HEADER, expiry, sweep_at, now))
+    expire_at(page, expiry)
+end
+
+-- Fills in the key's state. Returns the terms that it is in, or nil if it has spent nothing.
+local function load(key)
+    local page = key.page
+    local found = call('HMGET', page, HEADER_FIELD, key.field)
+    local header, entry = found[1], found[2]
+    key.expires, key.first, key.second, key.page_expiry, key.sweep_at = 0, 0, 0, 0, 0
+    if header and #header ~= HEADER_SIZE or entry and #entry ~= ENTRY_SIZE then
+        foreign(page)
+    end
+    if header then
+        local expiry, sweep_at, written = unpack(HEADER, header)
+        if written > now + SECOND then
+            -- The clock was set back, which must not make anyone wait for it to catch up.
+            write_header(page, max(expiry - (written - now), now), sweep(page, written - now))
+            return load(key)
+        end
+        key.page_expiry, key.sweep_at = expiry, sweep_at
+    end
+    if entry then
+        local terms, expires, first, second = unpack(ENTRY, entry)
+        if expires > now then
+            key.expires, key.first, key.second = expires, first, second
+            return terms
+        end
+    end
+end
+
+local function save(key)
+    local page, expires, rule = key.page, key.expires, key.rule
+    if expires <= now then
+        call('HDEL', page, key.field)
+    else
+        call('HSET', page, key.field, pack(ENTRY, rule.terms, expires, key.first, key.second))
+        local sweep_at = key.sweep_at
+        if expires > key.page_expiry or sweep_at <= now then
+            if sweep_at <= now then
+                sweep_at = sweep_at == 0 and now + SWEEP_AFTER or sweep(page, 0)
+            end
+            local expiry = max(expires + SPARE_LIFE, key.page_expiry, page_expiries[page] or 0)
+            write_header(page, expiry, sweep_at)
+        end
+    end
+    if rule.kind == SLIDING_LOG then
+        rule.algorithm.write(key)
+    end
+    key.unsaved = false
+end
+
+local function stored_rule(key, terms)
+    return rules[terms] or read_rule(terms) or foreign(key.page)
+end
+
+-- Restates what was spent under another rule, as state_convert does.
+local function convert(key, old, rule)
+    key.rule, key.unsaved = old, true
+    if old.kind == SLIDING_LOG then
+        old.algorithm.forget(key)
+    end
+    if old.kind <= LEAKY_BUCKET and rule.kind <= LEAKY_BUCKET then
+        old.algorithm.convert(key, rule)
+    elseif old.kind == SLIDING_LOG and rule.kind == SLIDING_LOG then
+        key.rule, key.expires = rule, key.expires > 0 and key.expires + rule.period - old.period or 0
+    else
+        local spent = old.algorithm.spent(key)
+        key.rule, key.expires, key.first, key.second, key.log = rule, 0, 0, 0, nil
+        if spent > 0 then
+            rule.algorithm.charge(key, spent)
+        end
+    end
+    if key.expires <= now then
+        key.expires, key.first, key.second, key.log = 0, 0, 0, nil
+    end
+end
+
+-- Reads the key as its rule sees it.
+local function open(key)
+    local rule = key.rule
+    local kind = rule.kind
+    key.unsaved, key.log = false, nil
+    if rule.capacity == 0 or kind == CONCURRENCY then
+        key.expires, key.first, key.second = 0, 0, 0
+        return rule.capacity > 0 and rule.algorithm.count(key)
+    end
+    local terms = load(key)
+    if terms and terms ~= rule.terms then
+        convert(key, stored_rule(key, terms), rule)
+    end
+    if kind == SLIDING_LOG and key.expires > 0 and not (key.log and key.log.fresh) then
+        rule.algorithm.forget(key)
+        key.unsaved = key.unsaved or not key.log or key.log.forgotten > 0
+    end
+end
+
+local function spend(key, cost)
+    local rule = key.rule
+    rule.algorithm.charge(key, cost)
+    if rule.kind == CONCURRENCY then
+        rule.algorithm.hold(key)
+    else
+        save(key)
+    end
+end

@@ -1,0 +1,6 @@
+/* The Lua script that decides in Redis. */
+#pragma once
+
+#include "base/span.h"
+
+span redis_script(void);

@@ -1,0 +1,160 @@
+#include "limit/redis/wire.h"
+
+#include <endian.h>
+
+#include "limit/algorithm.h"
+#include "limit/calendar.h"
+
+enum { PAGES = 16 * WIRE_TAGS, CALENDAR_SHIFT = 4, LONG = 7, SHORT = 4 };
+enum { STATUS_DONE, STATUS_CHARGED, STATUS_FAILED };
+enum { ANSWER_SIZE = 1 + 5 * LONG + SHORT };
+
+#define HOUR_US (3600 * SECOND_US)
+
+struct item item_for_key(struct account *account, const struct rule *rule, span key,
+                         uint64_t cost) {
+    const bool slot = rule->terms.algorithm == ALGORITHM_CONCURRENCY;
+    return (struct item){
+        .account = account,
+        .field = siphash13(account->naming, key),
+        .page = (uint16_t)(siphash13((struct hash_secret){0, 0}, key) % PAGES),
+        .terms = rule->terms,
+        .capacity = rule->capacity,
+        .cost = slot ? 1 : (uint64_t)wide_min(cost, SPENT_MAX),
+    };
+}
+
+void item_set_edges(struct item *item, const struct rule *rule, int64_t redis_us) {
+    if (rule->terms.calendar != CALENDAR_NONE) {
+        item->edges_us[0] = calendar_next_edge_us(rule, redis_us - HOUR_US);
+        item->edges_us[1] = calendar_next_edge_us(rule, item->edges_us[0]);
+    }
+}
+
+struct item item_for_instance(uint64_t instance, size_t tag) {
+    return (struct item){.action = ACTION_ANNOUNCE,
+                         .page = (uint16_t)tag,
+                         .member = instance,
+                         .terms.algorithm = ALGORITHM_CONCURRENCY};
+}
+
+static span add_name(struct text *text, span prefix, const struct item *item, bool own) {
+    const size_t start = text->length;
+    text_add(text, prefix);
+    text_add(text, SPAN("1:"));
+    if (item->account != NULL) {
+        text_add(text, item->account->label);
+        text_add_char(text, ':');
+    }
+    text_add_char(text, '{');
+    text_add_hex(text, item_tag(item), 3);
+    text_add_char(text, '}');
+    if (item->account == NULL) {
+        text_add(text, SPAN("instances"));
+        return span_after(text_span(text), start);
+    }
+    text_add_hex(text, item->page / WIRE_TAGS, 1);
+    if (own) {
+        text_add_char(text, ':');
+        text_add_hex(text, __builtin_bswap64(item->field), 16); /* the field's bytes, in order */
+        text_add(text, item_is_slot(item) ? SPAN(":slots") : SPAN(""));
+    }
+    return span_after(text_span(text), start);
+}
+
+size_t wire_add_names(struct text *text, span prefix, const struct item *item, span *names) {
+    names[0] = add_name(text, prefix, item, item_is_slot(item));
+    if (item->terms.algorithm != ALGORITHM_SLIDING_LOG) {
+        return 1;
+    }
+    names[1] = add_name(text, prefix, item, true);
+    return 2;
+}
+
+static void add_number(struct text *text, uint64_t number, size_t size) {
+    const uint64_t bytes = htole64(number);
+    text_add(text, (span){(const char *)&bytes, size});
+}
+
+void wire_add_deadline(struct text *text, int64_t deadline_us) {
+    add_number(text, (uint64_t)deadline_us, LONG);
+}
+
+void wire_add_item(struct text *text, const struct item *item, size_t following) {
+    const struct terms *terms = &item->terms;
+    add_number(text, item->action, 1);
+    add_number(text, following, 1);
+    add_number(text, item_is_slot(item) ? item->member : item->field, sizeof item->field);
+    add_number(text, terms->algorithm | terms->calendar << CALENDAR_SHIFT, 1);
+    add_number(text, terms->count, SHORT);
+    add_number(text, (uint64_t)terms->period_us, LONG);
+    add_number(text, item->capacity, LONG);
+    add_number(text, (uint64_t)item->edges_us[0], LONG);
+    add_number(text, (uint64_t)item->edges_us[1], LONG);
+    add_number(text, item->cost, LONG);
+    add_number(text, (uint64_t)wide_min(item->amount, SPENT_MAX), LONG);
+    if (item->action == ACTION_REFUND) {
+        add_number(text, (uint64_t)item->receipt.charged_us, LONG);
+        add_number(text, (uint64_t)item->receipt.expires_us, LONG);
+        add_number(text, item->receipt.first, LONG);
+        add_number(text, item->receipt.second, SHORT);
+    }
+}
+
+/* The reply is long enough. Nothing that the script writes is above SPENT_MAX. */
+static uint64_t take_number(span *reply, size_t size) {
+    uint64_t bytes = 0;
+    memcpy(&bytes, reply->data, size);
+    *reply = span_after(*reply, size);
+    return (uint64_t)wide_min(le64toh(bytes), SPENT_MAX);
+}
+
+bool wire_read_time(span *reply, int64_t *redis_us) {
+    if (reply->length < LONG) {
+        return false;
+    }
+    *redis_us = (int64_t)take_number(reply, LONG);
+    return true;
+}
+
+static enum wire_result read_failure(span *reply, span *failure) {
+    *reply = span_after(*reply, 1);
+    const size_t length = take_number(reply, 1);
+    if (length > reply->length) {
+        return WIRE_MALFORMED;
+    }
+    *failure = span_first(*reply, length);
+    *reply = span_after(*reply, length);
+    return WIRE_FAILED;
+}
+
+enum wire_result wire_read_answer(span *reply, const struct item *item, int64_t redis_us,
+                                  struct answer *answer, span *failure) {
+    if (reply->length >= 2 && reply->data[0] == STATUS_FAILED) {
+        return read_failure(reply, failure);
+    }
+    if (reply->length < ANSWER_SIZE || (uint8_t)reply->data[0] > STATUS_CHARGED) {
+        return WIRE_MALFORMED;
+    }
+    answer->charged = take_number(reply, 1) == STATUS_CHARGED;
+    const uint64_t wait_us = take_number(reply, LONG);
+    answer->number = take_number(reply, LONG);
+    answer->spent = take_number(reply, LONG);
+    answer->receipt.charged_us = redis_us;
+    answer->receipt.expires_us = (int64_t)take_number(reply, LONG);
+    answer->receipt.first = take_number(reply, LONG);
+    answer->receipt.second = take_number(reply, SHORT);
+
+    const int64_t reset_us = later_of(answer->receipt.expires_us, redis_us);
+    const bool delays =
+        item->action == ACTION_PEEK || (item->action < ACTION_PEEK && answer->charged);
+    answer->outcome = (struct outcome){
+        .allowed = wait_us == 0,
+        .remaining = (uint64_t)wide_excess(item->capacity, answer->spent),
+        .retry_after_ns = wait_us == SPENT_MAX ? RETRY_NEVER : (int64_t)wait_us * MICROSECOND_NS,
+        .delay_ns = delays ? (int64_t)answer->number * MICROSECOND_NS : 0,
+        .reset_ns = (reset_us - redis_us) * MICROSECOND_NS,
+        .reset_unix_s = (reset_us + SECOND_US - 1) / SECOND_US,
+    };
+    return WIRE_ANSWERED;
+}
