@@ -62,7 +62,8 @@ void text_printf(struct text *text, const char *format, ...) {
     const size_t room = text->capacity - text->length;
     va_list arguments;
     va_start(arguments, format);
-    const int length = vsnprintf(text->data + text->length, room, format, arguments);
+    const int length =
+        vsnprintf(room > 0 ? text->data + text->length : NULL, room, format, arguments);
     va_end(arguments);
     if (length < 0 || (size_t)length >= room) {
         text->overflowed = true;

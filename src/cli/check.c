@@ -109,18 +109,7 @@ static void print_auth_notes(const struct policy *policy) {
     }
 }
 
-int command_check(int argc, char **argv) {
-    const int operand_count = parse_options(argc, argv, &(struct command_option){0});
-    if (operand_count != 1) {
-        return operand_count < 0 ? EXIT_USAGE : usage_error(argv[0], "name one policy file");
-    }
-    struct policy *policy = policy_load(argv[1], stderr);
-    struct generation *generation = policy != NULL ? generation_new(policy, stderr) : NULL;
-    if (generation == NULL) {
-        policy_free(policy);
-        return EXIT_USAGE;
-    }
-    generation_free(generation);
+static void print_policy(const struct policy *policy) {
     printf("%s is valid: %zu limit%s, %zu route%s.\n", policy->file.data, policy->limits.count,
            plural(policy->limits.count), policy->routes.count, plural(policy->routes.count));
     for (size_t i = 0; i < policy->limits.count; i++) {
@@ -131,6 +120,22 @@ int command_check(int argc, char **argv) {
         print_route(&policy->routes.items[i]);
     }
     print_auth_notes(policy);
-    policy_free(policy);
-    return EXIT_SUCCESS;
+}
+
+int command_check(int argc, char **argv) {
+    const int operand_count = parse_options(argc, argv, &(struct command_option){0});
+    if (operand_count != 1) {
+        return operand_count < 0 ? EXIT_USAGE : usage_error(argv[0], "name one policy file");
+    }
+    struct ledgers ledgers;
+    struct policy *policy = ledgers_init(&ledgers) ? policy_load(argv[1], stderr) : NULL;
+    struct generation *generation =
+        policy != NULL ? generation_new(policy, NULL, &ledgers, stderr) : NULL;
+    if (generation != NULL) {
+        print_policy(policy);
+    }
+    const int status = generation != NULL ? EXIT_SUCCESS : EXIT_USAGE;
+    generation_free(generation);
+    ledgers_release(&ledgers);
+    return status;
 }

@@ -42,12 +42,8 @@ int command_run(int argc, char **argv) {
         return usage_error(argv[0], "HEADGATE_IO must be epoll or io_uring");
     }
     struct policy *policy = policy_from_arguments(argc, argv);
-    settings.generation = policy != NULL ? generation_new(policy, stderr) : NULL;
-    int status = EXIT_USAGE;
-    if (settings.generation != NULL) {
-        status = runtime_run(&settings) ? EXIT_SUCCESS : EXIT_FAILURE;
-    }
-    generation_free(settings.generation);
-    policy_free(policy);
-    return status;
+    static const int statuses[] = {[RUNTIME_DRAINED] = EXIT_SUCCESS,
+                                   [RUNTIME_FAILED] = EXIT_FAILURE,
+                                   [RUNTIME_BAD_POLICY] = EXIT_USAGE};
+    return policy == NULL ? EXIT_USAGE : statuses[runtime_run(policy, &settings)];
 }

@@ -24,6 +24,7 @@ void exchange_finish(struct exchange *exchange) {
         exchange_log(exchange);
     }
     inspection_release(exchange);
+    passage_close(&exchange->passage);
     stream_close(exchange->request->stream);
 }
 

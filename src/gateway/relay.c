@@ -125,7 +125,7 @@ void relay_start(struct exchange *exchange) {
     exchange->stage = EXCHANGE_CALLING;
     exchange_note_progress(exchange);
     const enum call_failure failure =
-        call_start(&exchange->call, exchange->worker->pools[pipeline->route->upstream->index],
+        call_start(&exchange->call, exchange->passage.view->pools[pipeline->route->upstream->index],
                    &exchange->forwarded, &request->arena, &events, exchange);
     if (failure != CALL_OK) {
         on_failure(exchange, failure);

@@ -1,6 +1,7 @@
 #include "io/listener.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <netinet/tcp.h>
 #include <unistd.h>
 
@@ -37,16 +38,32 @@ static int bind_one(struct socket_address *address, bool ipv6_only, bool shared)
     return descriptor;
 }
 
+static int close_all(const int *descriptors, size_t count, int error) {
+    for (size_t i = 0; i < count; i++) {
+        close(descriptors[i]);
+    }
+    return error;
+}
+
+int listener_share(int inherited, int *descriptors, size_t count) {
+    fcntl(inherited, F_SETFL, O_NONBLOCK);
+    set_option(inherited, IPPROTO_TCP, TCP_NODELAY, true);
+    for (size_t i = 0; i < count; i++) {
+        descriptors[i] = fcntl(inherited, F_DUPFD_CLOEXEC, 0);
+        if (descriptors[i] < 0) {
+            return close_all(descriptors, i, errno);
+        }
+    }
+    return 0;
+}
+
 int listener_bind(struct socket_address *address, bool ipv6_only, int *descriptors, size_t count) {
     for (size_t i = 0; i < count; i++) {
         /* The first binds alone and shares only afterwards. Otherwise a second gateway could join
          * this port unnoticed, and every limit would double. */
         const int descriptor = bind_one(address, ipv6_only, i > 0);
         if (descriptor < 0) {
-            while (i > 0) {
-                close(descriptors[--i]);
-            }
-            return -descriptor;
+            return close_all(descriptors, i, -descriptor);
         }
         set_option(descriptor, SOL_SOCKET, SO_REUSEPORT, true);
         descriptors[i] = descriptor;

@@ -9,6 +9,9 @@
 MUST_USE int listener_bind(struct socket_address *address, bool ipv6_only, int *descriptors,
                            size_t count);
 
+/* The same from a listening socket that another process bound and keeps. */
+MUST_USE int listener_share(int inherited, int *descriptors, size_t count);
+
 struct listener {
     struct watch watch;
     struct timer rest;

@@ -2,7 +2,7 @@
 
 #include <fcntl.h>
 #include <stdarg.h>
-#include <stdio.h>
+#include <stdlib.h>
 #include <unistd.h>
 
 #include "observe/sink.h"
@@ -41,4 +41,27 @@ void notice(const char *format, ...) {
     } else {
         fwrite(line, 1, length, stderr);
     }
+}
+
+void notice_stream_open(struct notice_stream *stream) {
+    *stream = (struct notice_stream){0};
+    stream->file = open_memstream(&stream->text, &stream->length);
+    stream->file = stream->file != NULL ? stream->file : stderr;
+}
+
+span notice_stream_give(struct notice_stream *stream) {
+    fflush(stream->file);
+    const span text = {stream->text, stream->length};
+    for (span rest = text; rest.length > 0;) {
+        const span line = span_cut(&rest, '\n');
+        notice("%.*s", SPAN_ARGS(line));
+    }
+    return text;
+}
+
+void notice_stream_close(struct notice_stream *stream) {
+    if (stream->file != stderr) {
+        fclose(stream->file);
+    }
+    free(stream->text);
 }

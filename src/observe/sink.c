@@ -12,12 +12,13 @@
 enum { FINAL_WAIT_S = 2 };
 
 struct sink {
-    int descriptor;
+    int descriptor; /* the writer's own */
     pthread_t writer;
     bool torn; /* the writer's own: the output ends in the middle of a line */
 
     pthread_mutex_t lock; /* guards the rest */
     pthread_cond_t changed;
+    int next_descriptor; /* or -1 */
     struct text queue;
     struct text writing; /* the writer reads its bytes without the lock */
     struct sink_losses losses;
@@ -51,6 +52,13 @@ static span write_all(struct sink *sink, span bytes) {
     return bytes;
 }
 
+/* Between two writes, so that no line is split over two files. */
+static void switch_descriptor(struct sink *sink) {
+    close(sink->descriptor);
+    sink->descriptor = sink->next_descriptor;
+    sink->next_descriptor = -1;
+}
+
 static void write_queue(struct sink *sink) {
     const struct text full = sink->queue;
     sink->queue = sink->writing;
@@ -69,6 +77,9 @@ static void write_queue(struct sink *sink) {
 
 static void destroy(struct sink *sink) {
     close(sink->descriptor);
+    if (sink->next_descriptor >= 0) {
+        close(sink->next_descriptor);
+    }
     free(sink);
 }
 
@@ -76,7 +87,9 @@ static void *run_writer(void *argument) {
     struct sink *sink = argument;
     pthread_mutex_lock(&sink->lock);
     while (!sink->abandoned && (sink->queue.length > 0 || !sink->stopping)) {
-        if (sink->queue.length > 0) {
+        if (sink->next_descriptor >= 0) {
+            switch_descriptor(sink);
+        } else if (sink->queue.length > 0) {
             write_queue(sink);
         } else {
             pthread_cond_wait(&sink->changed, &sink->lock);
@@ -100,6 +113,7 @@ struct sink *sink_new(int descriptor, size_t queue_size) {
     }
     *sink = (struct sink){
         .descriptor = descriptor,
+        .next_descriptor = -1,
         .lock = PTHREAD_MUTEX_INITIALIZER,
         .changed = PTHREAD_COND_INITIALIZER,
         .queue = text_over(sink->memory, queue_size),
@@ -122,6 +136,16 @@ void sink_add(struct sink *sink, span lines) {
     } else {
         text_add(&sink->queue, lines);
     }
+    pthread_mutex_unlock(&sink->lock);
+    pthread_cond_signal(&sink->changed);
+}
+
+void sink_redirect(struct sink *sink, int descriptor) {
+    pthread_mutex_lock(&sink->lock);
+    if (sink->next_descriptor >= 0) {
+        close(sink->next_descriptor);
+    }
+    sink->next_descriptor = descriptor;
     pthread_mutex_unlock(&sink->lock);
     pthread_cond_signal(&sink->changed);
 }

@@ -12,6 +12,9 @@ struct sink *sink_new(int descriptor, size_t queue_size);
 /* From any thread. `lines` is whole lines, which are queued together or dropped together. */
 void sink_add(struct sink *sink, span lines);
 
+/* Takes over `descriptor`, which gets the lines that the writer has not begun on. */
+void sink_redirect(struct sink *sink, int descriptor);
+
 struct sink_losses {
     uint64_t lines;
     int error; /* of the latest failed write; 0 if the reader was only too slow */

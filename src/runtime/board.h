@@ -28,14 +28,15 @@ void key_set_hold(struct key_set **holder, struct key_set *set);
 
 struct board {
     /* Fixed before the workers start. */
-    struct generation *generation;
     enum loop_kind loop_kind;
     void (*on_request)(struct http_server *server, struct request *request);
-    struct sink *access_log; /* NULL when it is off */
     struct signature_guard *guard;
     struct bell control_bell;
     struct bell **worker_bells;
     size_t worker_count;
+
+    /* Set once, before the first generation that logs is posted. */
+    struct sink *access_log;
 
     /* Counters that order nothing. */
     _Atomic uint64_t held_requests;
@@ -43,7 +44,8 @@ struct board {
     _Atomic uint64_t shed_connections;
     atomic_bool proxy_hint_given;
 
-    pthread_mutex_t lock; /* guards the rest */
+    pthread_mutex_t lock; /* guards the rest, but a thread may read what it alone writes */
+    struct generation *generation;
     enum phase phase;
     size_t workers_started;
     size_t workers_ended;

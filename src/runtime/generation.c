@@ -9,6 +9,8 @@ enum { FAILURE_MAX = 1024 };
 
 struct builder {
     struct generation *generation;
+    const struct generation *previous;
+    struct ledgers *ledgers;
     struct faults faults;
     SSL_CTX *system_trust; /* shared, because loading the authorities is slow */
 };
@@ -73,6 +75,31 @@ static SSL_CTX *trust_for(struct builder *builder, const struct policy_upstream 
     return context;
 }
 
+static const struct policy_upstream *namesake(const struct generation *generation, span name) {
+    return generation == NULL ? NULL
+                              : name_index_find(&generation->policy->upstreams.by_name, name);
+}
+
+bool generation_shares_upstream(const struct generation *generation, size_t index,
+                                const struct generation *other, size_t *other_index) {
+    const struct policy_upstream *found =
+        namesake(other, generation->policy->upstreams.items[index].name);
+    *other_index = found != NULL ? found->index : 0;
+    return found != NULL && other->upstreams[found->index] == generation->upstreams[index];
+}
+
+/* An upstream with a `ca` is never kept, since that file may have changed. */
+static struct upstream *unchanged_upstream(const struct builder *builder,
+                                           const struct policy_upstream *written,
+                                           const struct upstream_settings *settings) {
+    const struct policy_upstream *old = namesake(builder->previous, written->name);
+    struct upstream *upstream = old != NULL ? builder->previous->upstreams[old->index] : NULL;
+    return upstream != NULL && old->ca.length == 0 && written->ca.length == 0 &&
+                   upstream_matches(upstream, settings)
+               ? upstream_retain(upstream)
+               : NULL;
+}
+
 static bool build_upstream(struct builder *builder, const struct policy_upstream *written) {
     struct upstream_server servers[UPSTREAM_SERVERS_MAX];
     _Static_assert((int)POLICY_SERVERS_MAX <= (int)UPSTREAM_SERVERS_MAX, "every server fits");
@@ -88,17 +115,20 @@ static bool build_upstream(struct builder *builder, const struct policy_upstream
         };
         any_secure |= server->secure;
     }
-    const struct upstream_settings settings = {
+    struct upstream_settings settings = {
         .name = written->name.data,
         .servers = servers,
         .server_count = written->servers.count,
-        .tls = any_secure ? trust_for(builder, written) : NULL,
         .health = {written->health.path, written->health.interval_ns, written->health.timeout_ns},
         .connect_timeout_ns = builder->generation->policy->timeouts.connect_ns,
         .notice = notice,
     };
-    struct upstream *upstream = upstream_new(&settings);
-    SSL_CTX_free(settings.tls);
+    struct upstream *upstream = unchanged_upstream(builder, written, &settings);
+    if (upstream == NULL) {
+        settings.tls = any_secure ? trust_for(builder, written) : NULL;
+        upstream = upstream_new(&settings);
+        SSL_CTX_free(settings.tls);
+    }
     builder->generation->upstreams[written->index] = upstream;
     return upstream != NULL;
 }
@@ -106,18 +136,17 @@ static bool build_upstream(struct builder *builder, const struct policy_upstream
 static bool build(struct builder *builder) {
     struct generation *generation = builder->generation;
     const struct policy *policy = generation->policy;
-    struct hash_secret secret;
     generation->entrances = allocate(builder, policy->listen.count, sizeof(struct entrance));
     generation->ledgers = allocate(builder, policy->limits.count, sizeof(struct ledger *));
     generation->upstreams = allocate(builder, policy->upstreams.count, sizeof(struct upstream *));
     bool built = generation->entrances != NULL && generation->ledgers != NULL &&
-                 generation->upstreams != NULL && hash_secret_generate(&secret);
+                 generation->upstreams != NULL;
     for (size_t i = 0; built && i < policy->listen.count; i++) {
         built = build_entrance(builder, &policy->listen.items[i], &generation->entrances[i]);
     }
     for (size_t i = 0; built && i < policy->limits.count; i++) {
         const struct policy_limit *limit = &policy->limits.items[i];
-        generation->ledgers[i] = ledger_new(limit->name, limit->memory, secret);
+        generation->ledgers[i] = ledgers_hold(builder->ledgers, limit->name, limit->memory);
         built = generation->ledgers[i] != NULL;
     }
     for (size_t i = 0; built && i < policy->upstreams.count; i++) {
@@ -126,10 +155,13 @@ static bool build(struct builder *builder) {
     return built;
 }
 
-struct generation *generation_new(const struct policy *policy, FILE *errors) {
-    struct builder builder = {.generation = calloc(1, sizeof *builder.generation)};
+struct generation *generation_new(struct policy *policy, const struct generation *previous,
+                                  struct ledgers *ledgers, FILE *errors) {
+    struct builder builder = {malloc(sizeof *builder.generation), previous, .ledgers = ledgers};
     if (builder.generation != NULL) {
-        builder.generation->policy = policy;
+        *builder.generation = (struct generation){policy, .holders = 1};
+    } else {
+        policy_free(policy);
     }
     if (builder.generation == NULL || !build(&builder)) {
         faults_add(&builder.faults, (struct place){.source = "headgate"}, "%s", strerror(errno));
@@ -152,11 +184,15 @@ void generation_free(struct generation *generation) {
         SSL_CTX_free(generation->entrances[i].tls);
     }
     for (size_t i = 0; generation->ledgers != NULL && i < policy->limits.count; i++) {
-        ledger_free(generation->ledgers[i]);
+        if (generation->ledgers[i] != NULL) {
+            ledger_let_go(generation->ledgers[i]);
+        }
     }
     for (size_t i = 0; generation->upstreams != NULL && i < policy->upstreams.count; i++) {
         upstream_release(generation->upstreams[i]);
     }
+    link_remove(&generation->link);
+    policy_free(generation->policy);
     arena_release(&generation->arena);
     free(generation);
 }

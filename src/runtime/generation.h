@@ -1,21 +1,31 @@
 /* A policy together with the live things that it names. Workers only read it. */
 #pragma once
 
+#include <stdatomic.h>
+
 #include "http/server.h"
 #include "policy/policy.h"
-#include "store/ledger.h"
+#include "store/ledgers.h"
 #include "upstream/upstream.h"
 
 /* Each array follows the numbering of the policy's. */
 struct generation {
-    const struct policy *policy;
+    struct policy *policy;
+    atomic_size_t holders; /* the control thread, and each worker with a view of it */
+    struct link link;      /* the control thread's */
     struct arena arena;
     struct entrance *entrances;
     struct ledger **ledgers;
     struct upstream **upstreams;
 };
 
-/* The policy must outlive it. What cannot be used, such as a wrong certificate, goes to `errors` as
- * the policy's own faults do; then it returns NULL. It opens no socket. */
-struct generation *generation_new(const struct policy *policy, FILE *errors);
+/* Takes over the policy, and has one holder. It keeps the unchanged upstreams of `previous`, which
+ * may be NULL. What cannot be used, such as a wrong certificate, goes to `errors` as the policy's
+ * own faults do; then it returns NULL. It opens no socket. */
+struct generation *generation_new(struct policy *policy, const struct generation *previous,
+                                  struct ledgers *ledgers, FILE *errors);
 void generation_free(struct generation *generation);
+
+/* Whether its upstream at `index` is one of `other`'s too, and then at which index. */
+bool generation_shares_upstream(const struct generation *generation, size_t index,
+                                const struct generation *other, size_t *other_index);

@@ -22,24 +22,31 @@ static void report_losses(uint64_t lines, int error) {
     }
 }
 
-static void tend_ledger(struct ledger *ledger, struct tally *crowded, struct instant now) {
-    table_sweep(ledger->table, now);
+/* Returns whether there was anything to report. */
+static bool report_crowding(struct ledger *ledger) {
     const struct table_counters counters = table_count(ledger->table);
-    const uint64_t rise = take_rise(
-        crowded, counters.displaced + counters.coarsened + counters.unplaced, now.monotonic_ns);
+    const uint64_t rise =
+        counters.displaced + counters.coarsened + counters.unplaced - ledger->crowding_reported;
+    ledger->crowding_reported += rise;
     if (rise > 0) {
         notice("limit %s: its table is full, so %" PRIu64 " entries were displaced or merged and "
                "some clients may be refused early; raise its memory",
                ledger->name.data, rise);
     }
+    return rise > 0;
 }
 
 static void do_round(struct timer *timer) {
     struct housekeeping *housekeeping = OWNER_OF(timer, struct housekeeping, next_round);
     const struct board *board = housekeeping->board;
     const struct instant now = housekeeping->loop->now;
-    for (size_t i = 0; i < board->generation->policy->limits.count; i++) {
-        tend_ledger(board->generation->ledgers[i], &housekeeping->crowded_keys[i], now);
+    ledgers_sweep(housekeeping->ledgers, now);
+    if (now.monotonic_ns >= housekeeping->crowding_quiet_until_ns) {
+        LIST_FOR_EACH (link, &housekeeping->ledgers->all) {
+            if (report_crowding(OWNER_OF(link, struct ledger, link))) {
+                housekeeping->crowding_quiet_until_ns = now.monotonic_ns + QUIET_NS;
+            }
+        }
     }
     if (board->access_log != NULL) {
         const struct sink_losses losses = sink_losses(board->access_log);
@@ -56,22 +63,15 @@ static void do_round(struct timer *timer) {
     loop_set_timer(housekeeping->loop, timer, SECOND_NS);
 }
 
-bool housekeeping_start(struct housekeeping *housekeeping, struct board *board, struct loop *loop) {
+void housekeeping_start(struct housekeeping *housekeeping, struct board *board,
+                        struct ledgers *ledgers, struct loop *loop) {
     *housekeeping = (struct housekeeping){
-        .board = board,
-        .loop = loop,
-        .next_round.on_due = do_round,
-        .crowded_keys = calloc(board->generation->policy->limits.count + 1, sizeof(struct tally)),
-    };
+        .board = board, .loop = loop, .next_round.on_due = do_round, .ledgers = ledgers};
     loop_set_timer(loop, &housekeeping->next_round, SECOND_NS);
-    return housekeeping->crowded_keys != NULL;
 }
 
 void housekeeping_stop(struct housekeeping *housekeeping) {
-    if (housekeeping->loop != NULL) {
-        loop_cancel_timer(housekeeping->loop, &housekeeping->next_round);
-        free(housekeeping->crowded_keys);
-    }
+    loop_cancel_timer(housekeeping->loop, &housekeeping->next_round);
 }
 
 void housekeeping_report_last_losses(struct housekeeping *housekeeping, struct sink_losses losses) {

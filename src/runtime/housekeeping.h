@@ -16,12 +16,12 @@ struct housekeeping {
     struct timer next_round;
     struct tally dropped_lines;
     struct tally shed_connections;
-    struct tally *crowded_keys; /* by limit */
+    struct ledgers *ledgers;
+    int64_t crowding_quiet_until_ns;
 };
 
-/* Fails when memory has run out. */
-MUST_USE bool housekeeping_start(struct housekeeping *housekeeping, struct board *board,
-                                 struct loop *loop);
+void housekeeping_start(struct housekeeping *housekeeping, struct board *board,
+                        struct ledgers *ledgers, struct loop *loop);
 void housekeeping_stop(struct housekeeping *housekeeping);
 
 /* Reports those of the access log's losses that are not reported yet. */

@@ -42,18 +42,11 @@ static struct key_set *load_jwks(const char *path, FILE *errors) {
 
 static void reload(struct board *board, const char *path, struct key_set **posted,
                    struct key_set *(*load)(const char *path, FILE *errors)) {
-    char *faults = NULL;
-    size_t length = 0;
-    FILE *errors = open_memstream(&faults, &length);
-    struct key_set *set = errors == NULL ? NULL : load(path, errors);
-    if (errors != NULL) {
-        fclose(errors);
-    }
-    for (span rest = {faults, length}; rest.length > 0;) {
-        const span line = span_cut(&rest, '\n');
-        notice("%.*s", SPAN_ARGS(line));
-    }
-    free(faults);
+    struct notice_stream errors;
+    notice_stream_open(&errors);
+    struct key_set *set = load(path, errors.file);
+    notice_stream_give(&errors);
+    notice_stream_close(&errors);
     if (set == NULL) {
         notice("%s has changed but cannot be used; the keys read before stay in force", path);
         return;
@@ -78,7 +71,8 @@ static void look(struct timer *timer) {
     loop_set_timer(files->loop, timer, LOOK_INTERVAL_NS);
 }
 
-void key_files_start(struct key_files *files, struct board *board, struct loop *loop) {
+void key_files_follow_policy(struct key_files *files, struct board *board, struct loop *loop) {
+    key_files_stop(files);
     const struct policy_auth *auth = &board->generation->policy->auth;
     *files = (struct key_files){
         .board = board,

@@ -18,5 +18,6 @@ struct key_files {
     struct watched_file jwks;
 };
 
-void key_files_start(struct key_files *files, struct board *board, struct loop *loop);
+/* Watches the files of the generation in force, in place of any before. It starts zeroed. */
+void key_files_follow_policy(struct key_files *files, struct board *board, struct loop *loop);
 void key_files_stop(struct key_files *files);

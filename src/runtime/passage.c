@@ -6,7 +6,8 @@ enum { SHED_RETRY_AFTER_S = 1 };
 
 void passage_start(struct passage *passage, struct worker *worker, struct arena *arena,
                    void (*on_step)(struct passage *passage, enum pipeline_step step)) {
-    pipeline_start(&passage->pipeline, worker->generation->policy, arena);
+    passage->view = view_hold(worker->view);
+    pipeline_start(&passage->pipeline, passage->view->generation->policy, arena);
     passage->worker = worker;
     passage->on_step = on_step;
     passage->waiting = NOT_WAITING;
@@ -76,7 +77,7 @@ static enum progress decide(struct passage *passage) {
     }
     for (size_t i = 0; i < pipeline->check_count; i++) {
         const struct pipeline_check *check = &pipeline->checks[i];
-        struct ledger *ledger = passage->worker->generation->ledgers[check->limit->index];
+        struct ledger *ledger = passage->view->generation->ledgers[check->limit->index];
         checks[i] = (struct store_check){
             .ledger = ledger,
             .rule = &check->rule->rule,

@@ -7,6 +7,7 @@
 struct passage {
     struct pipeline pipeline; /* the handler fills in its request before passage_start */
     struct worker *worker;
+    struct view *view; /* held until passage_close */
 
     /* PIPELINE_FORWARD, PIPELINE_ANSWER or PIPELINE_NEEDS_BODY. It may fire inside passage_run. */
     void (*on_step)(struct passage *passage, enum pipeline_step step);
@@ -31,3 +32,8 @@ void passage_end(struct passage *passage, enum charge_end how);
 
 /* Refunds, and makes the verdict a 503 that says `why`. */
 void passage_shed(struct passage *passage, const char *why);
+
+/* After passage_end. From here on nothing of the policy may be used. */
+static inline void passage_close(struct passage *passage) {
+    view_let_go(passage->view);
+}

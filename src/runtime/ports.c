@@ -6,6 +6,7 @@
 
 #include "io/listener.h"
 #include "observe/notice.h"
+#include "runtime/systemd.h"
 
 enum { ADDRESSES_PER_LISTENER_MAX = 8 };
 
@@ -27,17 +28,43 @@ static bool shares_port(const struct policy *policy, size_t index) {
     return listeners > 1 || policy->listen.items[index].host.length == 0;
 }
 
-/* Returns 0 or an errno. */
+/* Binds the address, unless `inherited` is a socket that has it. Returns 0 or an errno. */
 static int bind_port(struct ports *ports, struct socket_address *address, size_t listener_index,
-                     bool ipv6_only) {
+                     bool ipv6_only, int inherited) {
     int *descriptors = arena_calloc(&ports->arena, ports->worker_count, sizeof *descriptors);
-    const int error = descriptors == NULL
-                          ? ENOMEM
+    if (descriptors == NULL) {
+        return ENOMEM;
+    }
+    const int error = inherited >= 0
+                          ? listener_share(inherited, descriptors, ports->worker_count)
                           : listener_bind(address, ipv6_only, descriptors, ports->worker_count);
     if (error == 0) {
         ports->items[ports->count++] = (struct port){*address, listener_index, descriptors};
     }
     return error;
+}
+
+static bool is_wildcard(const struct address *ip) {
+    const struct address any_ipv4 = address_from_ipv4((const uint8_t[4]){0});
+    return memcmp(ip, &any_ipv4, sizeof *ip) == 0 ||
+           memcmp(ip, &(struct address){0}, sizeof *ip) == 0;
+}
+
+/* A socket that the service manager holds for the address, whose own spelling it then takes; or -1.
+ * Its `ListenStream=8080` is [::]:8080, which serves for 0.0.0.0:8080 too. */
+static int inherited_for(struct socket_address *address) {
+    const int count = systemd_inherited_count();
+    for (int descriptor = FIRST_INHERITED_DESCRIPTOR;
+         descriptor < FIRST_INHERITED_DESCRIPTOR + count; descriptor++) {
+        struct socket_address held;
+        if (systemd_inherited_address(descriptor, &held) && held.port == address->port &&
+            (socket_address_equal(&held, address) ||
+             (is_wildcard(&held.ip) && is_wildcard(&address->ip)))) {
+            *address = held;
+            return descriptor;
+        }
+    }
+    return -1;
 }
 
 static const char *advice_for(int error) {
@@ -57,8 +84,9 @@ static bool bind_addresses(struct ports *ports, const struct policy *policy, siz
     for (; found != NULL && !fatal && ports->count - first < ADDRESSES_PER_LISTENER_MAX;
          found = found->ai_next) {
         address.ip = socket_address_from_kernel(found->ai_addr).ip;
+        const int inherited = inherited_for(&address);
         if (ports->count == first || !is_bound(ports, &address)) {
-            error = bind_port(ports, &address, index, shares_port(policy, index));
+            error = bind_port(ports, &address, index, shares_port(policy, index), inherited);
             fatal = error != 0 && error != EAFNOSUPPORT && error != EADDRNOTAVAIL;
         }
     }

@@ -1,15 +1,48 @@
-/* A running gateway. The calling thread becomes its control thread. */
+/* A running gateway. The calling thread becomes its control thread, and owns all of this. */
 #pragma once
 
-#include "runtime/generation.h"
+#include "runtime/chores.h"
+#include "runtime/housekeeping.h"
+#include "runtime/key_files.h"
+#include "runtime/ports.h"
 
 struct runtime_settings {
-    struct generation *generation;
     enum loop_kind loop_kind;
     /* Called on a worker; worker_of gives that worker. */
     void (*on_request)(struct http_server *server, struct request *request);
 };
 
-/* Serves until SIGTERM or SIGINT, and drains. Returns false, after giving notice of why, if it
- * could not start. */
-bool runtime_run(const struct runtime_settings *settings);
+struct runtime {
+    struct board board; /* its generation is the one in force */
+    struct loop *loop;
+    struct resolver *resolver;
+    struct ledgers ledgers;
+    struct link generations; /* all that are not freed yet */
+    struct chores *chores;   /* of the generation in force */
+    struct key_files key_files;
+    struct housekeeping housekeeping;
+    struct ports ports;
+    struct worker **workers;
+    struct watch signals;
+    struct timer drain_deadline;
+
+    /* A reload under way, those who wait for it, and those who asked since it began. */
+    struct chores *candidate;
+    struct link reload_waiters;
+    struct link next_reload_waiters;
+    bool reload_wanted;
+
+    /* As last read from the board. */
+    size_t workers_started;
+    size_t workers_ended;
+};
+
+static inline const struct policy *runtime_policy(const struct runtime *runtime) {
+    return runtime->board.generation->policy;
+}
+
+enum runtime_end { RUNTIME_DRAINED, RUNTIME_FAILED, RUNTIME_BAD_POLICY };
+
+/* Takes over the policy, serves until SIGTERM or SIGINT, and drains. If it cannot start, it says
+ * why on standard error. */
+enum runtime_end runtime_run(struct policy *policy, const struct runtime_settings *settings);

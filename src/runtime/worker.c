@@ -12,12 +12,12 @@ enum { OWN_DESCRIPTORS = 16, WORKER_DESCRIPTORS = 3 };
 struct door {
     struct listener listener;
     struct worker *worker;
-    const struct entrance *entrance;
+    struct entrance entrance; /* as in the worker's present view */
 };
 
 static void on_accept(struct listener *listener, int descriptor, const struct address *peer) {
     const struct door *door = OWNER_OF(listener, struct door, listener);
-    if (!http_server_adopt(&door->worker->server, door->entrance, descriptor, peer)) {
+    if (!http_server_adopt(&door->worker->server, &door->entrance, descriptor, peer)) {
         door->worker->board->shed_connections++;
     }
 }
@@ -38,11 +38,9 @@ static void open_doors(struct worker *worker) {
     worker->server.most_connections = share_of_connections(worker->ports);
     for (size_t i = 0; i < worker->ports->count; i++) {
         const struct port *port = &worker->ports->items[i];
-        worker->doors[i] = (struct door){
-            .listener = {.on_accept = on_accept, .on_shortage = on_shortage},
-            .worker = worker,
-            .entrance = &worker->generation->entrances[port->listener_index],
-        };
+        worker->doors[i].listener =
+            (struct listener){.on_accept = on_accept, .on_shortage = on_shortage};
+        worker->doors[i].worker = worker;
         listener_open(&worker->doors[i].listener, worker->loop, port->descriptors[worker->index]);
         port->descriptors[worker->index] = -1;
     }
@@ -61,17 +59,50 @@ static void enter_phase(struct worker *worker, enum phase phase) {
     worker->phase = phase;
 }
 
+static void follow_log_settings(struct worker *worker, const struct policy_log *log) {
+    access_log_free(worker->access_log);
+    worker->access_log =
+        log->target == LOG_OFF
+            ? NULL
+            : access_log_new(worker->loop, worker->board->access_log,
+                             log->format == LOG_STYLE_JSON ? ACCESS_JSON : ACCESS_COMBINED);
+}
+
+/* Takes over one hold on the generation. Without memory the old view stays. */
+static void adopt(struct worker *worker, struct generation *generation) {
+    struct view *view = view_new(generation, worker->view, worker->board, worker->loop);
+    if (view == NULL) {
+        notice("a worker cannot take up the policy: %s", strerror(ENOMEM));
+        return;
+    }
+    view_let_go(worker->view);
+    worker->view = view;
+    const struct policy_timeouts *timeouts = &generation->policy->timeouts;
+    worker->server.timeouts =
+        (struct http_timeouts){timeouts->header_ns, timeouts->idle_ns, timeouts->stall_ns};
+    for (size_t i = 0; i < worker->ports->count; i++) {
+        worker->doors[i].entrance = generation->entrances[worker->ports->items[i].listener_index];
+    }
+    follow_log_settings(worker, &generation->policy->log);
+}
+
 static void read_board(struct bell *bell) {
     struct worker *worker = OWNER_OF(bell, struct worker, bell);
     struct board *board = worker->board;
     pthread_mutex_lock(&board->lock);
     const enum phase phase = board->phase;
+    struct generation *generation = board->generation;
+    const bool reloaded = worker->view == NULL || worker->view->generation != generation;
+    generation->holders += reloaded;
     const bool fetch_ended = worker->key_fetches_seen != board->key_fetches_ended;
     worker->key_fetches_seen = board->key_fetches_ended;
     key_set_hold(&worker->api_keys, board->api_keys);
     key_set_hold(&worker->signing_keys, board->signing_keys);
     pthread_mutex_unlock(&board->lock);
 
+    if (reloaded) {
+        adopt(worker, generation);
+    }
     worker->keyring.api_keys = worker->api_keys == NULL ? NULL : worker->api_keys->api_keys;
     worker->keyring.signing_keys =
         worker->signing_keys == NULL ? NULL : worker->signing_keys->signing_keys;
@@ -102,38 +133,21 @@ bool worker_await_keys(struct worker *worker, struct task *task) {
 
 /* Fails with errno set. */
 static bool equip(struct worker *worker) {
-    const struct board *board = worker->board;
-    const struct policy *policy = worker->generation->policy;
     worker->store = (struct store){&memory_store, worker->loop};
-    worker->keyring = (struct pipeline_keyring){.verifier = verifier_new(), .guard = board->guard};
+    worker->keyring =
+        (struct pipeline_keyring){.verifier = verifier_new(), .guard = worker->board->guard};
     worker->doors = calloc(worker->ports->count, sizeof *worker->doors);
-    worker->pools = calloc(policy->upstreams.count + 1, sizeof(struct pool *));
-    bool equipped = worker->keyring.verifier != NULL && worker->doors != NULL &&
-                    worker->pools != NULL && request_ids_init(&worker->request_ids);
-    for (size_t i = 0; equipped && i < policy->upstreams.count; i++) {
-        worker->pools[i] = pool_new(worker->loop, worker->generation->upstreams[i]);
-        equipped = worker->pools[i] != NULL;
-    }
-    if (equipped && board->access_log != NULL) {
-        const bool json = policy->log.format == LOG_STYLE_JSON;
-        worker->access_log =
-            access_log_new(worker->loop, board->access_log, json ? ACCESS_JSON : ACCESS_COMBINED);
-        equipped = worker->access_log != NULL;
-    }
-    return equipped && bell_listen(&worker->bell, worker->loop);
+    return worker->keyring.verifier != NULL && worker->doors != NULL &&
+           request_ids_init(&worker->request_ids) && bell_listen(&worker->bell, worker->loop);
 }
 
 static void unequip(struct worker *worker) {
-    for (size_t i = 0; worker->pools != NULL && i < worker->generation->policy->upstreams.count;
-         i++) {
-        pool_free(worker->pools[i]);
-    }
+    view_let_go(worker->view);
     access_log_free(worker->access_log);
     loop_free(worker->loop);
     verifier_free(worker->keyring.verifier);
     key_set_hold(&worker->api_keys, NULL);
     key_set_hold(&worker->signing_keys, NULL);
-    free(worker->pools);
     free(worker->doors);
 }
 
@@ -147,14 +161,15 @@ static void count_on_board(struct worker *worker, size_t *counter, const char *b
 }
 
 static void serve(struct worker *worker) {
-    const struct policy_timeouts *timeouts = &worker->generation->policy->timeouts;
-    http_server_init(
-        &worker->server, worker->loop,
-        (struct http_timeouts){timeouts->header_ns, timeouts->idle_ns, timeouts->stall_ns},
-        worker->board->on_request);
+    http_server_init(&worker->server, worker->loop, (struct http_timeouts){0},
+                     worker->board->on_request);
     open_doors(worker);
     read_board(&worker->bell);
-    count_on_board(worker, &worker->board->workers_started, loop_backend_name(worker->loop));
+    if (worker->view != NULL) {
+        count_on_board(worker, &worker->board->workers_started, loop_backend_name(worker->loop));
+    } else {
+        enter_phase(worker, PHASE_STOPPING);
+    }
     while (worker->phase == PHASE_SERVING || !http_server_is_empty(&worker->server)) {
         loop_turn(worker->loop);
     }
@@ -184,7 +199,6 @@ struct worker *worker_new(struct board *board, struct ports *ports, size_t index
         return NULL;
     }
     worker->board = board;
-    worker->generation = board->generation;
     worker->ports = ports;
     worker->index = index;
     list_init(&worker->key_waiters);

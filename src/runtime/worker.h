@@ -3,19 +3,17 @@
 
 #include "pipeline/pipeline.h"
 #include "runtime/access_log.h"
-#include "runtime/board.h"
 #include "runtime/ports.h"
 #include "runtime/request_id.h"
+#include "runtime/view.h"
 #include "store/store.h"
-#include "upstream/pool.h"
 
 struct worker {
     /* For request handlers. */
     struct http_server server;
     struct loop *loop;
     struct board *board;
-    const struct generation *generation;
-    struct pool **pools; /* by upstream */
+    struct view *view; /* for new requests */
     struct store store;
     struct pipeline_keyring keyring;
     struct access_log *access_log; /* NULL when it is off */

@@ -1,18 +1,20 @@
-/* What one limit has spent. It belongs to the limit's name and knows no rule, so that it can
- * outlive a policy. The control thread makes and frees ledgers; any thread may charge them. */
+/* What one limit has spent. It belongs to the limit's name and knows no rule, so that it outlives
+ * any one policy. Any thread may charge it. */
 #pragma once
 
+#include "base/list.h"
 #include "limit/table.h"
 
 struct ledger {
     struct table *table;
     span name;
+
+    /* The control thread's. */
+    struct link link;
+    size_t holders;
+    uint64_t crowding_reported; /* of the table's counters, to the operator */
     char name_bytes[];
 };
-
-/* NULL when memory has run out. */
-struct ledger *ledger_new(span name, size_t memory_bytes, struct hash_secret secret);
-void ledger_free(struct ledger *ledger);
 
 /* Returns the key's fingerprint, and starts loading its entry into the cache. */
 static inline uint64_t ledger_look_ahead(const struct ledger *ledger, span key) {

@@ -36,8 +36,6 @@ struct upstream {
     struct endpoint *endpoints[UPSTREAM_ENDPOINTS_MAX];
 };
 
-struct upstream *upstream_retain(struct upstream *upstream);
-
 /* Replaces a server's endpoints. Those whose address stays keep their health. */
 void upstream_set_addresses(struct upstream *upstream, size_t server_index,
                             const struct address *addresses, size_t count);

@@ -19,6 +19,7 @@ struct keeper {
     struct resolver *resolver;
     struct upstream *upstream;
     struct link checkers;
+    size_t holders;
     size_t names_pending;
     struct name names[];
 };
@@ -91,7 +92,8 @@ struct keeper *keeper_new(struct loop *loop, struct resolver *resolver, struct u
     if (keeper == NULL) {
         return NULL;
     }
-    *keeper = (struct keeper){loop, resolver, upstream_retain(upstream), .names_pending = count};
+    *keeper = (struct keeper){loop, resolver, upstream_retain(upstream), .holders = 1,
+                              .names_pending = count};
     list_init(&keeper->checkers);
     for (size_t i = 0; i < count; i++) {
         keeper->names[i] =
@@ -105,8 +107,17 @@ bool keeper_is_ready(const struct keeper *keeper) {
     return keeper->names_pending == 0;
 }
 
-void keeper_free(struct keeper *keeper) {
-    if (keeper == NULL) {
+bool keeper_has_addresses(const struct keeper *keeper) {
+    return keeper->upstream->endpoint_count > 0;
+}
+
+struct keeper *keeper_retain(struct keeper *keeper) {
+    keeper->holders++;
+    return keeper;
+}
+
+void keeper_release(struct keeper *keeper) {
+    if (keeper == NULL || --keeper->holders > 0) {
         return;
     }
     LIST_FOR_EACH (link, &keeper->checkers) {

@@ -22,6 +22,7 @@ struct member {
 struct pool {
     struct loop *loop;
     struct upstream *upstream;
+    size_t holders;
     unsigned version;
     size_t rotation;
     size_t member_count;
@@ -92,13 +93,19 @@ struct pool *pool_new(struct loop *loop, struct upstream *upstream) {
     struct pool *pool = calloc(1, sizeof *pool);
     if (pool != NULL) {
         pool->loop = loop;
+        pool->holders = 1;
         pool->upstream = upstream_retain(upstream);
     }
     return pool;
 }
 
-void pool_free(struct pool *pool) {
-    if (pool != NULL) {
+struct pool *pool_retain(struct pool *pool) {
+    pool->holders++;
+    return pool;
+}
+
+void pool_release(struct pool *pool) {
+    if (pool != NULL && --pool->holders == 0) {
         for (size_t i = 0; i < pool->member_count; i++) {
             retire(pool->members[i]);
         }

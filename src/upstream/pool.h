@@ -9,8 +9,10 @@ struct pool;
 /* NULL when memory has run out. */
 struct pool *pool_new(struct loop *loop, struct upstream *upstream);
 
-/* Once no call is under way. */
-void pool_free(struct pool *pool);
+struct pool *pool_retain(struct pool *pool);
+
+/* The last release comes when no call is under way. */
+void pool_release(struct pool *pool);
 
 /* The rest is for calls. */
 

@@ -41,6 +41,22 @@ struct upstream *upstream_new(const struct upstream_settings *settings) {
     return upstream;
 }
 
+bool upstream_matches(const struct upstream *upstream, const struct upstream_settings *settings) {
+    const struct upstream_settings *own = &upstream->settings;
+    bool same = own->server_count == settings->server_count &&
+                own->connect_timeout_ns == settings->connect_timeout_ns &&
+                span_equal(own->health.path, settings->health.path) &&
+                own->health.interval_ns == settings->health.interval_ns &&
+                own->health.timeout_ns == settings->health.timeout_ns;
+    for (size_t i = 0; same && i < own->server_count; i++) {
+        const struct upstream_server *a = &own->servers[i];
+        const struct upstream_server *b = &settings->servers[i];
+        same = a->secure == b->secure && span_equal(a->authority, b->authority) &&
+               span_equal(a->host_header, b->host_header);
+    }
+    return same;
+}
+
 struct upstream *upstream_retain(struct upstream *upstream) {
     upstream->references++;
     return upstream;

@@ -36,5 +36,9 @@ struct upstream;
 /* Copies the settings. It has no addresses until a keeper finds them. NULL when out of memory. */
 struct upstream *upstream_new(const struct upstream_settings *settings);
 
+/* Whether it was made from such settings, apart from `tls`. */
+bool upstream_matches(const struct upstream *upstream, const struct upstream_settings *settings);
+
 /* Pools and keepers hold references of their own. */
+struct upstream *upstream_retain(struct upstream *upstream);
 void upstream_release(struct upstream *upstream);
