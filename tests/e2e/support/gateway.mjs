@@ -1,6 +1,7 @@
 // The gateway under test, as a real process. It must end cleanly, so a leak or any other
 // sanitizer report fails the test that started it.
 import assert from 'node:assert/strict';
+import { writeFile } from 'node:fs/promises';
 import { join, resolve } from 'node:path';
 import { request } from './client.mjs';
 import { cleanUp, temporaryFolder, until } from './lifetime.mjs';
@@ -74,6 +75,18 @@ class Gateway extends Program {
 
   async logEntries(count) {
     return (await this.logLines(count)).map((line) => JSON.parse(line));
+  }
+
+  /** Saves `policy`, if given, sends SIGHUP, and returns all that was printed until the verdict. */
+  async reload(policy) {
+    if (policy) await writeFile(join(this.folder, 'policy.yaml'), policyText(policy));
+    const printedBefore = this.stderr.length;
+    process.kill(this.child.pid, 'SIGHUP');
+    await until(
+      () => /reloaded|reload failed/.test(this.stderr.slice(printedBefore)),
+      () => `a reload in:\n${this.stderr}`,
+    );
+    return this.stderr.slice(printedBefore);
   }
 
   /** Sends SIGTERM, once, and checks how the process ended. */
