@@ -6,7 +6,7 @@ declare -A packages_for=(
              libc-ares-dev libjansson-dev libnghttp2-dev libssl-dev liburing-dev libyaml-dev zlib1g-dev"
     [demo]="curl"
     [lint]="clang clang-format clang-tidy libcmocka-dev libhiredis-dev shellcheck"
-    [test]="clang libclang-rt-14-dev llvm-14 libcmocka-dev curl nghttp2-client openssl wrk
+    [test]="clang libclang-rt-14-dev llvm-14 libcmocka-dev curl nghttp2-client openssl socat systemd wrk
             libhiredis-dev redis-server"
     [bench]="openssl"
     [nginx]="nginx"

@@ -23,6 +23,23 @@ static inline const struct field *fields_find(struct fields fields, span name) {
     return NULL;
 }
 
+/* The first such field's value, or nothing. */
+static inline span fields_value(struct fields fields, span name) {
+    const struct field *field = fields_find(fields, name);
+    return field != NULL ? field->value : SPAN("");
+}
+
+/* Removes every field of that name. */
+static inline void fields_remove(struct fields *fields, span name) {
+    size_t kept = 0;
+    for (size_t i = 0; i < fields->count; i++) {
+        if (!span_equal_folded(fields->items[i].name, name)) {
+            fields->items[kept++] = fields->items[i];
+        }
+    }
+    fields->count = kept;
+}
+
 /* The bytes of all names and values, with `overhead` more for each field. */
 static inline size_t fields_length(struct fields fields, size_t overhead) {
     size_t length = fields.count * overhead;

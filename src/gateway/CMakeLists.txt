@@ -1,1 +1,1 @@
-headgate_module(gateway USES runtime)
+headgate_module(gateway USES runtime PACKAGES zlib)

@@ -16,6 +16,9 @@ void exchange_finish(struct exchange *exchange) {
     if (called) {
         call_close(&exchange->call);
     }
+    if (exchange->settlement != NULL) {
+        settlement_close(exchange->settlement);
+    }
     /* A request that no upstream took spends nothing, unless the pipeline itself answered it. */
     const bool served = called ? exchange->call.delivered : exchange->error == NULL;
     passage_end(&exchange->passage, served ? CHARGE_KEPT : CHARGE_REFUNDED);
@@ -58,6 +61,11 @@ void exchange_answer(struct exchange *exchange) {
     struct field id = {SPAN(REQUEST_ID_FIELD), exchange->request_id};
     struct head head = {.status = response.status, .fields = response.fields, .added = {&id, 1}};
     stream_respond(exchange->request->stream, &head, response.body);
+    if (exchange->settlement != NULL &&
+        (exchange->stage != EXCHANGE_CALLING || exchange->call.delivered)) {
+        settlement_head(exchange->settlement, &head);
+        settlement_data(exchange->settlement, response.body);
+    }
     exchange->status = response.status;
     exchange->body_bytes =
         span_equal(exchange->request->head.method, SPAN("HEAD")) ? 0 : response.body.length;
@@ -125,6 +133,9 @@ static void on_failure(void *owner, enum stream_failure failure) {
 
 static void on_step(struct passage *passage, enum pipeline_step step) {
     struct exchange *exchange = OWNER_OF(passage, struct exchange, passage);
+    if (step != PIPELINE_NEEDS_BODY && passage->pipeline.outcome == REQUEST_ALLOWED) {
+        exchange->settlement = settlement_new(passage);
+    }
     if (step == PIPELINE_ANSWER) {
         exchange_answer(exchange);
     } else if (step == PIPELINE_FORWARD) {

@@ -1,7 +1,7 @@
 /* One request's way through the gateway. It lives in the request's arena. */
 #pragma once
 
-#include "runtime/passage.h"
+#include "gateway/settlement.h"
 #include "upstream/call.h"
 
 enum exchange_stage {
@@ -22,6 +22,8 @@ struct exchange {
     bool is_tunnel;
     struct buffer *inspected; /* the body so far, until it is forwarded */
     struct fields trailers;   /* of that body */
+
+    struct settlement *settlement; /* NULL if the response cannot change the charge */
 
     /* For the log. */
     unsigned status;

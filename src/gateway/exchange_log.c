@@ -1,11 +1,6 @@
 /* An exchange's line in the access log. */
 #include "gateway/exchange.h"
 
-static span value_of(struct fields fields, span name) {
-    const struct field *field = fields_find(fields, name);
-    return field != NULL ? field->value : SPAN("");
-}
-
 void exchange_log(const struct exchange *exchange) {
     _Static_assert(ACCESS_RETRY_NEVER == RETRY_NEVER, "the log and the engine agree on never");
     const struct request *request = exchange->request;
@@ -41,8 +36,8 @@ void exchange_log(const struct exchange *exchange) {
         entry.retry_after_ns = pipeline->numbers->retry_after_ns;
     }
     if (log->writer.format == ACCESS_COMBINED) {
-        entry.referer = value_of(request->head.fields, SPAN("Referer"));
-        entry.user_agent = value_of(request->head.fields, SPAN("User-Agent"));
+        entry.referer = fields_value(request->head.fields, SPAN("Referer"));
+        entry.user_agent = fields_value(request->head.fields, SPAN("User-Agent"));
     }
     access_log_add(log, &entry);
 }

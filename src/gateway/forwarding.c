@@ -8,13 +8,15 @@
 #define HOST_FIELD "X-Forwarded-Host"
 #define SUBJECT_FIELD "X-Client-Subject"
 
-enum { REQUEST_ID_MAX = 128, ADDED_FIELDS_MAX = 5 + IDENTITY_FIELDS_MAX };
+enum {
+    REQUEST_ID_MAX = 128,
+    REPLACED_FIELDS_MAX = 2,
+    ADDED_FIELDS_MAX = 5 + IDENTITY_FIELDS_MAX + REPLACED_FIELDS_MAX
+};
 
 span forwarded_request_id(struct fields fields) {
-    const struct field *field = fields_find(fields, SPAN(REQUEST_ID_FIELD));
-    const bool fit = field != NULL && field->value.length <= REQUEST_ID_MAX &&
-                     target_length(field->value) == field->value.length;
-    return fit ? field->value : SPAN("");
+    const span id = fields_value(fields, SPAN(REQUEST_ID_FIELD));
+    return id.length <= REQUEST_ID_MAX && target_length(id) == id.length ? id : SPAN("");
 }
 
 /* CGI and its heirs turn '-', '_' and sometimes '.' into one character. */
@@ -118,4 +120,9 @@ bool forwarded_head(struct request *request, const struct pipeline *pipeline, sp
     add(&head->added, SPAN(SUBJECT_FIELD), request->peer.certificate_subject);
     add(&head->added, SPAN(REQUEST_ID_FIELD), request_id);
     return true;
+}
+
+void replace_forwarded_field(struct head *head, span name, span value) {
+    fields_remove(&head->fields, name);
+    add(&head->added, name, value);
 }

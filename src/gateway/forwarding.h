@@ -17,3 +17,6 @@ void drop_reserved_fields(struct fields *fields, bool peer_trusted);
 /* Fails when memory has run out. */
 MUST_USE bool forwarded_head(struct request *request, const struct pipeline *pipeline,
                              span request_id, struct head *head);
+
+/* Sets a field of that head, in place of any that the client sent. There is room for two. */
+void replace_forwarded_field(struct head *head, span name, span value);

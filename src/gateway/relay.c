@@ -68,6 +68,9 @@ static void on_head(void *owner, struct head *head) {
         }
         return;
     }
+    if (exchange->settlement != NULL) {
+        settlement_head(exchange->settlement, head);
+    }
     drop_replaced_fields(pipeline, &head->fields);
     head->added = exchange_own_fields(exchange, pipeline_response(pipeline).fields);
     stream_send_head(client, head);
@@ -89,10 +92,16 @@ static void on_data(void *owner, span bytes) {
     if (!stream_send_data(exchange->request->stream, bytes)) {
         stream_pause(exchange->call.stream);
     }
+    if (exchange->settlement != NULL) {
+        settlement_data(exchange->settlement, bytes);
+    }
 }
 
 static void on_end(void *owner, struct fields trailers) {
     struct exchange *exchange = owner;
+    if (exchange->settlement != NULL) {
+        settlement_trailers(exchange->settlement, trailers);
+    }
     stream_send_end(exchange->request->stream, trailers);
     exchange_finish(exchange);
 }
@@ -121,6 +130,10 @@ void relay_start(struct exchange *exchange) {
         passage_shed(&exchange->passage, "Out of memory");
         exchange_answer(exchange);
         return;
+    }
+    if (exchange->settlement != NULL && exchange->settlement->reads_body) {
+        replace_forwarded_field(&exchange->forwarded, SPAN("Accept-Encoding"),
+                                readable_encoding(request->head.fields));
     }
     exchange->stage = EXCHANGE_CALLING;
     exchange_note_progress(exchange);

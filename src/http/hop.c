@@ -115,16 +115,6 @@ static const struct http_fault *read_field(enum role role, span value, struct ho
     return NULL;
 }
 
-static void drop_named(struct fields *fields, span name) {
-    size_t kept = 0;
-    for (size_t i = 0; i < fields->count; i++) {
-        if (!span_equal_folded(fields->items[i].name, name)) {
-            fields->items[kept++] = fields->items[i];
-        }
-    }
-    fields->count = kept;
-}
-
 const struct http_fault *hop_extract(struct fields *fields, struct hop *hop) {
     *hop = (struct hop){.content_length = LENGTH_UNSTATED};
     struct named_fields named;
@@ -143,7 +133,7 @@ const struct http_fault *hop_extract(struct fields *fields, struct hop *hop) {
     }
     fields->count = kept;
     for (size_t i = 0; i < named.count; i++) {
-        drop_named(fields, named.names[i]);
+        fields_remove(fields, named.names[i]);
     }
     return NULL;
 }

@@ -80,6 +80,8 @@ static const struct setting limit_settings[] = {
     {LIMIT_SETTING(key, read_key), .example = "ip or header:X-Api-Key"},
     {LIMIT_SETTING(missing, read_word), .words = missing_words},
     {LIMIT_SETTING(cost, read_cost), .most = COUNT_MAX},
+    {LIMIT_SETTING(refund, read_refund), .example = "[2xx, 404]"},
+    {LIMIT_SETTING(settle, read_settle), .example = "json:usage.total_tokens"},
     {.name = "plans"}, /* read last, as they build on the rest */
     {LIMIT_SETTING(exempt, read_exemptions), .example = "[10.0.0.0/8, user:ann]"},
     {LIMIT_SETTING(everywhere, read_boolean)},
@@ -139,6 +141,12 @@ static void read_limit(struct reader *reader, const struct node *definition,
     }
     if (limit->own.rule.terms.algorithm == ALGORITHM_CONCURRENCY) {
         limit->cost = (struct policy_cost){.amount = 1};
+        if (limit->refund != NULL || limit->settle.source != SETTLES_NEVER) {
+            faults_add(
+                &reader->faults,
+                node_get(definition, limit->refund != NULL ? "refund" : "settle")->place,
+                "a concurrency slot returns when its request ends; remove refund and settle");
+        }
     }
     limit->needs_body = limit->cost.from != NULL && limit->cost.from->kind == PART_BODY;
     for (size_t i = 0; i < limit->key.count; i++) {

@@ -4,6 +4,7 @@
 #include "limit/announce.h"
 #include "policy/exempt.h"
 #include "policy/key_parts.h"
+#include "policy/settlement.h"
 
 /* A limit's own numbers, or a plan's. */
 struct policy_rule {
@@ -25,6 +26,8 @@ struct policy_limit {
     span name;
     struct key_parts key;
     struct policy_cost cost;
+    const struct status_set *refund;
+    struct policy_settle settle;
     enum missing_part missing;
     unsigned status;
     bool shadow;

@@ -41,6 +41,7 @@ struct board {
     /* Counters that order nothing. */
     _Atomic uint64_t held_requests;
     _Atomic uint64_t inspected_bytes; /* of bodies that are kept whole for a limit */
+    _Atomic size_t metered_bytes;     /* of responses that are kept for `settle` */
     _Atomic uint64_t shed_connections;
     atomic_bool proxy_hint_given;
 

@@ -36,15 +36,28 @@ static bool report_crowding(struct ledger *ledger) {
     return rise > 0;
 }
 
+static bool report_unsettled(struct ledger *ledger) {
+    const uint64_t rise = ledger->unsettled - ledger->unsettled_reported;
+    ledger->unsettled_reported += rise;
+    if (rise > 0) {
+        notice("limit %s: %" PRIu64
+               " responses had no whole number where settle looks, and kept their estimates",
+               ledger->name.data, rise);
+    }
+    return rise > 0;
+}
+
 static void do_round(struct timer *timer) {
     struct housekeeping *housekeeping = OWNER_OF(timer, struct housekeeping, next_round);
     const struct board *board = housekeeping->board;
     const struct instant now = housekeeping->loop->now;
     ledgers_sweep(housekeeping->ledgers, now);
-    if (now.monotonic_ns >= housekeeping->crowding_quiet_until_ns) {
+    if (now.monotonic_ns >= housekeeping->ledgers_quiet_until_ns) {
         LIST_FOR_EACH (link, &housekeeping->ledgers->all) {
-            if (report_crowding(OWNER_OF(link, struct ledger, link))) {
-                housekeeping->crowding_quiet_until_ns = now.monotonic_ns + QUIET_NS;
+            struct ledger *ledger = OWNER_OF(link, struct ledger, link);
+            const bool crowded = report_crowding(ledger);
+            if (report_unsettled(ledger) || crowded) {
+                housekeeping->ledgers_quiet_until_ns = now.monotonic_ns + QUIET_NS;
             }
         }
     }

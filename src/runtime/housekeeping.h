@@ -17,7 +17,7 @@ struct housekeeping {
     struct tally dropped_lines;
     struct tally shed_connections;
     struct ledgers *ledgers;
-    int64_t crowding_quiet_until_ns;
+    int64_t ledgers_quiet_until_ns;
 };
 
 void housekeeping_start(struct housekeeping *housekeeping, struct board *board,

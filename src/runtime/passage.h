@@ -27,6 +27,13 @@ void passage_start(struct passage *passage, struct worker *worker, struct arena 
 /* Goes on, after passage_start or once the body is given. */
 void passage_run(struct passage *passage);
 
+/* Replaces the cost of one check of an admitted request; 0 refunds it. */
+static inline void passage_settle(struct passage *passage, size_t index, uint64_t cost) {
+    if (passage->charged) {
+        store_settle(&passage->worker->store, &passage->charge, index, cost);
+    }
+}
+
 /* Ends any wait, and the charge. Only its first call counts. */
 void passage_end(struct passage *passage, enum charge_end how);
 

@@ -2,17 +2,21 @@
  * any one policy. Any thread may charge it. */
 #pragma once
 
+#include <stdatomic.h>
+
 #include "base/list.h"
 #include "limit/table.h"
 
 struct ledger {
     struct table *table;
     span name;
+    _Atomic uint64_t unsettled; /* requests that kept their estimate, for want of a real cost */
 
     /* The control thread's. */
     struct link link;
     size_t holders;
     uint64_t crowding_reported; /* of the table's counters, to the operator */
+    uint64_t unsettled_reported;
     char name_bytes[];
 };
 

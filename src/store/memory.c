@@ -19,6 +19,12 @@ static bool decide(struct store *store, struct charge *charge) {
     return true;
 }
 
+static void settle(struct store *store, struct charge *charge, size_t index, uint64_t cost) {
+    if (!receipt_settle(&charge->receipts[index], cost, store->loop->now)) {
+        charge->checks[index].ledger->unsettled++;
+    }
+}
+
 static void end(struct store *store, struct charge *charge, enum charge_end how) {
     for (size_t i = 0; charge->receipts != NULL && i < charge->count; i++) {
         if (how == CHARGE_REFUNDED) {
@@ -29,4 +35,4 @@ static void end(struct store *store, struct charge *charge, enum charge_end how)
     }
 }
 
-const struct store_methods memory_store = {decide, end};
+const struct store_methods memory_store = {decide, settle, end};

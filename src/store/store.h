@@ -37,6 +37,7 @@ struct store {
 
 struct store_methods {
     bool (*decide)(struct store *store, struct charge *charge);
+    void (*settle)(struct store *store, struct charge *charge, size_t index, uint64_t cost);
     void (*end)(struct store *store, struct charge *charge, enum charge_end how);
 };
 
@@ -46,6 +47,12 @@ extern const struct store_methods memory_store;
 /* Returns true if the verdict and outcomes are filled. Otherwise on_decided fires when they are. */
 MUST_USE static inline bool store_decide(struct store *store, struct charge *charge) {
     return store->methods->decide(store, charge);
+}
+
+/* Replaces one check's cost by the real one, once, in a charge that was allowed. 0 refunds it. */
+static inline void store_settle(struct store *store, struct charge *charge, size_t index,
+                                uint64_t cost) {
+    store->methods->settle(store, charge, index, cost);
 }
 
 /* Once for each charge, decided or not; on_decided does not fire afterwards. Concurrency slots
