@@ -53,7 +53,7 @@ test('fetch: JSON, cookies, conditional requests and the refusal', async (t) => 
   assert.deepEqual([created.status, await created.json()], [201, order]);
 
   const first = await fetch(`${url}/catalogue`);
-  assert.deepEqual([await first.text(), first.headers.getSetCookie()], ['hats', ['a=1; Path=/', 'b=2; Path=/']]);
+  assert.deepEqual([await first.text(), first.headers.get('Set-Cookie')], ['hats', 'a=1; Path=/, b=2; Path=/']);
   const headers = { 'If-None-Match': first.headers.get('ETag'), 'Cache-Control': 'max-age=0' };
   assert.equal((await fetch(`${url}/catalogue`, { headers })).status, 304);
 
