@@ -279,6 +279,7 @@ bool limit_reset(const struct check *check, struct instant now) {
     key.tag = key_tag(check->fingerprint, &check->rule->terms);
     key.entry = slots_find(&shard->slots, key.tag);
     bool done = true;
+    shard->changed = true;
     if (key.entry != NULL) {
         shard_clear(shard, key.entry);
     } else if (shard->overflow.cells != NULL) {

@@ -54,6 +54,7 @@ enum placement key_place(struct key *key) {
     if (placement == PLACED) {
         *key->entry = (struct entry){key->tag | id, key->state};
         key->stored = true;
+        shard->changed = true;
     }
     return placement;
 }
@@ -67,5 +68,6 @@ void key_refund(struct shard *shard, const struct receipt *receipt, uint64_t amo
     const struct terms *terms = shard_terms(shard, entry);
     if (terms->algorithm == receipt->terms.algorithm) {
         algorithm_refund(terms, &entry->state, now_us, receipt, amount);
+        shard->changed = true;
     }
 }

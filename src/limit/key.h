@@ -55,6 +55,7 @@ static inline enum placement key_charge(struct key *key, uint64_t cost) {
     if (placement != PLACED) {
         return placement;
     }
+    key->shard->changed = true;
     struct state *state = &key->entry->state;
     if (!algorithm_charge(key->rule, state, shard_moment(key->shard), cost)) {
         return PLACEMENT_NO_MEMORY;

@@ -186,6 +186,23 @@ void log_subtract(struct state *state, int64_t period_us, int64_t time_us, uint6
         ring->length == 0 ? 0 : record_at(ring, ring->length - 1)->time_us + period_us;
 }
 
+bool log_export(struct state state, size_t most, struct words *words) {
+    if (!has_ring(state)) {
+        return false;
+    }
+    struct log_ring *ring = state.log;
+    const size_t count = ring->length < most ? ring->length : most;
+    words_add(words, count);
+    for (size_t i = 1, start = 0; i <= count; i++) {
+        const size_t end = i * ring->length / count;
+        const uint64_t record[] = {(uint64_t)record_at(ring, end - 1)->time_us,
+                                   total_before(ring, end) - total_before(ring, start)};
+        words_add_bytes(words, record, sizeof record);
+        start = end;
+    }
+    return true;
+}
+
 void log_free(struct state state, struct budget *budget) {
     if (has_ring(state)) {
         budget_return(budget, budgeted_bytes(state.log->capacity));

@@ -5,6 +5,7 @@
  * the next. That cost then counts for longer than it should, never shorter. */
 #pragma once
 
+#include "base/words.h"
 #include "limit/state.h"
 
 /* The sum of the costs recorded after a time. */
@@ -21,5 +22,9 @@ MUST_USE bool log_add(struct state *state, int64_t period_us, struct moment mome
 
 /* Takes up to `amount` off the first record at or after a time. */
 void log_subtract(struct state *state, int64_t period_us, int64_t time_us, uint64_t amount);
+
+/* Appends the number of a ring's records, and the time and cost of each. Beyond `most` records,
+ * neighbours are merged into the later one. False, with nothing appended, for a lone record. */
+bool log_export(struct state state, size_t most, struct words *words);
 
 void log_free(struct state state, struct budget *budget);

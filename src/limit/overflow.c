@@ -17,21 +17,20 @@ bool overflow_prepare(struct overflow *overflow, size_t bytes, struct budget *bu
     return true;
 }
 
-void overflow_absorb(struct overflow *overflow, const struct terms *terms,
-                     const struct entry *entry, int64_t now_us) {
-    struct cell *cell = overflow_cell(overflow, entry->tag);
+void overflow_absorb(struct cell *cell, const struct terms *terms, struct state state,
+                     int64_t now_us) {
     const bool empty = cell->state.expires_us <= now_us;
     if (terms_are_bucket(terms) && (empty || terms_equal(terms, &cell->terms))) {
-        if (bucket_debt(terms, entry->state, now_us) > bucket_debt(terms, cell->state, now_us)) {
-            *cell = (struct cell){*terms, entry->state};
+        if (bucket_debt(terms, state, now_us) > bucket_debt(terms, cell->state, now_us)) {
+            *cell = (struct cell){*terms, state};
         }
         return;
     }
     /* Spends that fade in different ways have no common curve, so the cell holds the larger, whole,
      * until the later has expired. That is what a fixed window does. */
     const uint64_t held = empty ? 0 : algorithm_spent(&cell->terms, cell->state, now_us);
-    const uint64_t spent = algorithm_spent(terms, entry->state, now_us);
-    *cell = (struct cell){{.algorithm = ALGORITHM_FIXED_WINDOW},
-                          {later_of(cell->state.expires_us, entry->state.expires_us),
-                           .spent = held > spent ? held : spent}};
+    const uint64_t spent = algorithm_spent(terms, state, now_us);
+    *cell = (struct cell){
+        {.algorithm = ALGORITHM_FIXED_WINDOW},
+        {later_of(cell->state.expires_us, state.expires_us), .spent = held > spent ? held : spent}};
 }

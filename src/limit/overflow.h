@@ -23,6 +23,6 @@ static inline struct cell *overflow_cell(const struct overflow *overflow, uint64
 /* Allocates the cells, in about `bytes`, unless it already has. */
 MUST_USE bool overflow_prepare(struct overflow *overflow, size_t bytes, struct budget *budget);
 
-/* Merges a live entry into its cell, which keeps no pointer to it. */
-void overflow_absorb(struct overflow *overflow, const struct terms *terms,
-                     const struct entry *entry, int64_t now_us);
+/* Merges a live state into a cell, which keeps no pointer to it. */
+void overflow_absorb(struct cell *cell, const struct terms *terms, struct state state,
+                     int64_t now_us);

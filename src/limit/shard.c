@@ -93,20 +93,24 @@ static struct entry *choose_victim(struct shard *shard, uint64_t tag) {
     return victim;
 }
 
-static enum placement displace(struct shard *shard, uint64_t tag) {
+bool shard_prepare_overflow(struct shard *shard) {
     struct table *table = shard->table;
+    const size_t bytes = budget_cap(&table->budget) / 32 / (table->shard_mask + 1);
+    return overflow_prepare(&shard->overflow, bytes, &table->budget);
+}
+
+static enum placement displace(struct shard *shard, uint64_t tag) {
     struct entry *victim = choose_victim(shard, tag);
     if (victim == NULL) {
         const bool has_gaps = (shard->entry_count + 1) * 20 < slots_capacity(&shard->slots) * 19;
         return has_gaps ? PLACED : PLACEMENT_FULL;
     }
     if (victim->state.expires_us > shard->timeline.now_us) {
-        const size_t cells_bytes = budget_cap(&table->budget) / 32 / (table->shard_mask + 1);
-        if (!overflow_prepare(&shard->overflow, cells_bytes, &table->budget)) {
+        if (!shard_prepare_overflow(shard)) {
             return PLACEMENT_NO_MEMORY;
         }
-        overflow_absorb(&shard->overflow, shard_terms(shard, victim), victim,
-                        shard->timeline.now_us);
+        overflow_absorb(overflow_cell(&shard->overflow, victim->tag), shard_terms(shard, victim),
+                        victim->state, shard->timeline.now_us);
         shard->displaced++;
     }
     shard_clear(shard, victim);

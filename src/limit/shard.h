@@ -11,6 +11,8 @@ enum { CACHE_LINE_BYTES = 64 };
 struct shard {
     /* Written by every decision. */
     _Alignas(CACHE_LINE_BYTES) struct lock lock; /* guards the whole shard */
+    bool changed;                                /* since table_take_changed */
+    bool terms_pinned; /* while an image is taken, ids keep their meaning */
     struct timeline timeline;
     size_t entry_count;
     int64_t sweep_due_us;
@@ -35,8 +37,17 @@ struct table {
     struct shard shards[];
 };
 
+/* The first 64 shards are told apart by bits that a tag drops, which lengthens the fingerprint. Any
+ * more use bits that it keeps, so that a saved table can be spread over them. */
+enum { UNTAGGED_SHARDS = 64 };
+
+static inline size_t shard_index(const struct table *table, uint64_t fingerprint) {
+    const uint64_t untagged = UNTAGGED_SHARDS - 1;
+    return ((fingerprint & untagged) | (fingerprint >> 7 & ~untagged)) & table->shard_mask;
+}
+
 static inline struct shard *shard_of(struct table *table, uint64_t fingerprint) {
-    return &table->shards[fingerprint & table->shard_mask];
+    return &table->shards[shard_index(table, fingerprint)];
 }
 
 static inline struct moment shard_moment(struct shard *shard) {
@@ -63,6 +74,9 @@ enum placement shard_terms_id(struct shard *shard, const struct terms *terms, ui
 
 /* Adds an entry with a zeroed state, growing or displacing as it must. Other entries move. */
 enum placement shard_insert(struct shard *shard, uint64_t tag, struct entry **entry);
+
+/* Gives the shard its overflow cells, unless it has them. */
+MUST_USE bool shard_prepare_overflow(struct shard *shard);
 
 /* Drops refilled entries and fits the array to the rest, unless that was done a short while ago. */
 void shard_sweep(struct shard *shard);

@@ -56,7 +56,8 @@ enum placement shard_terms_id(struct shard *shard, const struct terms *terms, ui
         return PLACED;
     }
     if (find_terms(shard, &unused) == shard->terms_capacity) {
-        const bool plenty = free_unused_ids(shard) > shard->terms_capacity / 2;
+        const bool plenty =
+            !shard->terms_pinned && free_unused_ids(shard) > shard->terms_capacity / 2;
         if (!plenty && shard->terms_capacity < TERMS_MAX && !add_ids(shard)) {
             return PLACEMENT_NO_MEMORY;
         }

@@ -15,17 +15,23 @@ static size_t find_gap(const struct entry *entries, size_t place, bool down) {
     return gap;
 }
 
-struct entry *slots_insert(struct slots *slots, uint64_t tag) {
-    struct entry *const entries = slots_entries(slots);
-    const size_t capacity = slots_capacity(slots);
-    const size_t home = slots_home(capacity, tag);
-    size_t place = home;
-    while (entries[place].tag != 0 && entries[place - 1].tag > tag) {
+size_t slots_place(const struct slots *slots, uint64_t tag) {
+    const struct entry *entries = slots_entries(slots);
+    size_t place = slots_home(slots_capacity(slots), tag);
+    while (entries[place].tag != 0 && entries[place - 1].tag >= tag) {
         place--;
     }
     while (entries[place].tag != 0 && entries[place].tag < tag) {
         place++;
     }
+    return place;
+}
+
+struct entry *slots_insert(struct slots *slots, uint64_t tag) {
+    struct entry *const entries = slots_entries(slots);
+    const size_t capacity = slots_capacity(slots);
+    const size_t home = slots_home(capacity, tag);
+    size_t place = slots_place(slots, tag);
     /* The new entry belongs just before `place`. If that is past its home, so are its neighbours,
      * and moving the lower ones down brings them nearer theirs; and the other way round. */
     bool down = place > home;

@@ -59,6 +59,9 @@ static inline struct entry *slots_find(const struct slots *slots, uint64_t tag) 
     return (entry->tag ^ tag) <= TERMS_ID_MASK ? entry : NULL;
 }
 
+/* The index from which on lie exactly the entries with this tag or a higher one. */
+size_t slots_place(const struct slots *slots, uint64_t tag);
+
 /* The tag must be absent and a gap must be left. This and the two below move other entries. */
 struct entry *slots_insert(struct slots *slots, uint64_t tag);
 

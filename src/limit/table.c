@@ -8,7 +8,7 @@
  * that their partly used pages do not add up. */
 static size_t shard_count_for(size_t memory_bytes) {
     size_t count = 1;
-    while (count < 64 && memory_bytes / count >= (size_t)128 << 10) {
+    while (count < UNTAGGED_SHARDS && memory_bytes / count >= (size_t)128 << 10) {
         count *= 2;
     }
     while (count < TERMS_ID_MASK && memory_bytes / count > (size_t)4 << 20) {
@@ -62,7 +62,8 @@ struct table_counters table_count(struct table *table) {
 }
 
 OUT_OF_LINE void table_sweep(struct table *table, struct instant now) {
-    struct shard *shard = shard_of(table, atomic_fetch_add(&table->next_to_sweep, 1));
+    struct shard *shard =
+        &table->shards[atomic_fetch_add(&table->next_to_sweep, 1) & table->shard_mask];
     lock_acquire(&shard->lock);
     timeline_advance(&shard->timeline, now);
     shard_sweep(shard);
@@ -86,5 +87,5 @@ struct key_hash key_hash_start(const struct table *table) {
 }
 
 void table_prefetch(const struct table *table, uint64_t fingerprint) {
-    slots_prefetch(&table->shards[fingerprint & table->shard_mask].slots, fingerprint);
+    slots_prefetch(&table->shards[shard_index(table, fingerprint)].slots, fingerprint);
 }

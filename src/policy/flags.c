@@ -72,5 +72,9 @@ struct policy *policy_from_flags(const struct policy_flags *flags, FILE *errors)
     put_flag(&root, "--listen", flags->listen);
     put(&root, "limits", limits);
     put(&root, "routes", route);
-    return policy_build(&reader, &root, "", errors);
+    struct policy *policy = policy_build(&reader, &root, "", errors);
+    if (policy != NULL) {
+        policy->state_dir.flags_hash = hash_identifying_flags(flags->listen, flags->upstream);
+    }
+    return policy;
 }

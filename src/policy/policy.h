@@ -9,6 +9,7 @@
 #include "policy/limits.h"
 #include "policy/listen.h"
 #include "policy/routes.h"
+#include "policy/state_dir.h"
 #include "policy/upstreams.h"
 
 enum log_target { LOG_TO_STDOUT, LOG_TO_STDERR, LOG_TO_FILE, LOG_OFF };
@@ -40,6 +41,7 @@ struct policy {
     unsigned ipv6_prefix;
     struct address_rules ip;
     struct policy_log log;
+    struct policy_state_dir state_dir;
     struct policy_timeouts timeouts;
     struct policy_drain drain;
     uint64_t max_held;

@@ -18,6 +18,8 @@ bool check_restart_only_settings(const struct policy *old, const struct policy *
         {"the addresses in listen", have_same_addresses(old->listen, policy->listen)},
         {"workers", old->workers == policy->workers},
         {"dns", span_equal(old->dns, policy->dns)},
+        {"state_dir", old->state_dir.off == policy->state_dir.off &&
+                          span_equal(old->state_dir.path, policy->state_dir.path)},
     };
     bool all_same = true;
     for (size_t i = 0; i < COUNT_OF(settings); i++) {

@@ -136,7 +136,8 @@ static void say_ready(struct runtime *runtime) {
 static enum runtime_end serve(struct runtime *runtime) {
     struct board *board = &runtime->board;
     housekeeping_start(&runtime->housekeeping, board, &runtime->ledgers, runtime->loop);
-    const bool started = take_first_policy(runtime) && start_workers(runtime);
+    const bool started =
+        saved_state_start(&runtime->saved) && take_first_policy(runtime) && start_workers(runtime);
     if (started && board->phase == PHASE_SERVING) {
         say_ready(runtime);
     }
@@ -200,8 +201,13 @@ enum runtime_end runtime_run(struct policy *policy, const struct runtime_setting
         return RUNTIME_FAILED;
     }
     notices_start();
-    const enum runtime_end end =
-        reload_prepare(&runtime, policy, stderr) ? serve(&runtime) : RUNTIME_BAD_POLICY;
+    enum runtime_end end = RUNTIME_FAILED;
+    if (saved_state_open(&runtime.saved, policy, &runtime.ledgers, runtime.loop)) {
+        end = reload_prepare(&runtime, policy, stderr) ? serve(&runtime) : RUNTIME_BAD_POLICY;
+    } else {
+        policy_free(policy);
+    }
+    saved_state_close(&runtime.saved);
     reload_stop(&runtime);
     close_control_loop(&runtime);
     notices_stop();

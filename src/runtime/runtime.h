@@ -5,6 +5,7 @@
 #include "runtime/housekeeping.h"
 #include "runtime/key_files.h"
 #include "runtime/ports.h"
+#include "runtime/saved_state.h"
 
 struct runtime_settings {
     enum loop_kind loop_kind;
@@ -17,6 +18,7 @@ struct runtime {
     struct loop *loop;
     struct resolver *resolver;
     struct ledgers ledgers;
+    struct saved_state saved;
     struct link generations; /* all that are not freed yet */
     struct chores *chores;   /* of the generation in force */
     struct key_files key_files;
