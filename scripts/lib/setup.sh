@@ -10,6 +10,7 @@ declare -A packages_for=(
             libhiredis-dev redis-server"
     [bench]="openssl"
     [nginx]="nginx"
+    [redis]="redis-server"
     [haproxy]="haproxy"
     [go]="golang-go golang-golang-x-time-dev"
 )

@@ -3,8 +3,10 @@
 
 #include "cli/commands.h"
 #include "cli/explain.h"
+#include "cli/explain_store.h"
 #include "cli/options.h"
 #include "runtime/generation.h"
+#include "runtime/redis_link.h"
 
 enum { SOUND_SECRET_LENGTH = 32 };
 
@@ -119,6 +121,7 @@ static void print_policy(const struct policy *policy) {
     for (size_t i = 0; i < policy->routes.count; i++) {
         print_route(&policy->routes.items[i]);
     }
+    explain_store(stdout, policy);
     print_auth_notes(policy);
 }
 
@@ -131,10 +134,13 @@ int command_check(int argc, char **argv) {
     struct policy *policy = ledgers_init(&ledgers) ? policy_load(argv[1], stderr) : NULL;
     struct generation *generation =
         policy != NULL ? generation_new(policy, NULL, &ledgers, stderr) : NULL;
-    if (generation != NULL) {
+    struct redis_link *redis = NULL;
+    const bool valid = generation != NULL && redis_link_new(policy, &redis, stderr);
+    if (valid) {
         print_policy(policy);
     }
-    const int status = generation != NULL ? EXIT_SUCCESS : EXIT_USAGE;
+    const int status = valid ? EXIT_SUCCESS : EXIT_USAGE;
+    redis_link_free(redis);
     generation_free(generation);
     ledgers_release(&ledgers);
     return status;

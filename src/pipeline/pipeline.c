@@ -20,6 +20,11 @@ static const struct pipeline_problem origin_denied =
     DENIAL(403, "Requests from this origin are not allowed");
 static const struct pipeline_problem no_route = DENIAL(404, "No route matches this request");
 
+static const struct pipeline_problem store_away = {.status = 503,
+                                                   .outcome = REQUEST_SHED,
+                                                   .message = "The rate limit store is unavailable",
+                                                   .retry_after_s = 1};
+
 static const struct identity nobody;
 
 void pipeline_start(struct pipeline *pipeline, const struct policy *policy, struct arena *arena) {
@@ -134,6 +139,9 @@ static enum pipeline_step conclude(struct pipeline *pipeline) {
 static enum pipeline_step judge(struct pipeline *pipeline) {
     if (pipeline->verdict == VERDICT_NO_MEMORY) {
         return turn_away(pipeline, &out_of_memory);
+    }
+    if (pipeline->verdict == VERDICT_UNAVAILABLE) {
+        return turn_away(pipeline, &store_away);
     }
     int64_t longest_shadow_wait_ns = 0;
     int64_t delay_ns = 0;

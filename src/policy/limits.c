@@ -86,6 +86,7 @@ static const struct setting limit_settings[] = {
     {LIMIT_SETTING(exempt, read_exemptions), .example = "[10.0.0.0/8, user:ann]"},
     {LIMIT_SETTING(everywhere, read_boolean)},
     {LIMIT_SETTING(shadow, read_boolean)},
+    {LIMIT_SETTING(sync, read_sync)},
     {LIMIT_SETTING(status, read_unsigned), .least = 400, .most = 599},
     {LIMIT_SETTING(memory, read_size), .example = "256MB", .least = TABLE_MIN_MEMORY,
      .most = UINT64_C(1) << 40},
@@ -138,6 +139,7 @@ static void read_limit(struct reader *reader, const struct node *definition,
     }
     if (built) {
         check_timezone_is_used(reader, definition, limit);
+        check_sync(reader, definition, limit->sync, &limit->own.rule);
     }
     if (limit->own.rule.terms.algorithm == ALGORITHM_CONCURRENCY) {
         limit->cost = (struct policy_cost){.amount = 1};

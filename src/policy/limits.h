@@ -2,6 +2,7 @@
 #pragma once
 
 #include "limit/announce.h"
+#include "limit/redis/fleet.h"
 #include "policy/exempt.h"
 #include "policy/key_parts.h"
 #include "policy/settlement.h"
@@ -29,6 +30,7 @@ struct policy_limit {
     const struct status_set *refund;
     struct policy_settle settle;
     enum missing_part missing;
+    enum sync sync;
     unsigned status;
     bool shadow;
     bool everywhere;

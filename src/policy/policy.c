@@ -58,6 +58,7 @@ static const struct setting policy_settings[] = {
     {SETTING(struct policy, ip, read_address_rules)},
     {SETTING(struct policy, log, read_section), .table = log_settings},
     {SETTING(struct policy, state_dir, read_state_dir), .example = "/var/lib/headgate"},
+    {SETTING(struct policy, store, read_store)},
     {SETTING(struct policy, timeouts, read_section), .table = timeout_settings},
     {SETTING(struct policy, drain, read_section), .table = drain_settings},
     {SETTING(struct policy, max_held, read_count), .most = 10 * 1000 * 1000},

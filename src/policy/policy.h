@@ -10,6 +10,7 @@
 #include "policy/listen.h"
 #include "policy/routes.h"
 #include "policy/state_dir.h"
+#include "policy/store.h"
 #include "policy/upstreams.h"
 
 enum log_target { LOG_TO_STDOUT, LOG_TO_STDERR, LOG_TO_FILE, LOG_OFF };
@@ -42,6 +43,7 @@ struct policy {
     struct address_rules ip;
     struct policy_log log;
     struct policy_state_dir state_dir;
+    struct policy_store store;
     struct policy_timeouts timeouts;
     struct policy_drain drain;
     uint64_t max_held;

@@ -31,6 +31,7 @@ struct board {
     enum loop_kind loop_kind;
     void (*on_request)(struct http_server *server, struct request *request);
     struct signature_guard *guard;
+    struct redis_link *redis; /* NULL when the store is this process's memory */
     struct bell control_bell;
     struct bell **worker_bells;
     size_t worker_count;

@@ -85,6 +85,7 @@ static enum progress decide(struct passage *passage) {
             .fingerprint = ledger_look_ahead(ledger, check->key),
             .cost = check->cost,
             .shadow = check->limit->shadow,
+            .sync = check->limit->sync,
         };
     }
     passage->charge = (struct charge){.checks = checks,

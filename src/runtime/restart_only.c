@@ -16,6 +16,7 @@ bool check_restart_only_settings(const struct policy *old, const struct policy *
         bool same;
     } settings[] = {
         {"the addresses in listen", have_same_addresses(old->listen, policy->listen)},
+        {"store", policy_stores_equal(&old->store, &policy->store)},
         {"workers", old->workers == policy->workers},
         {"dns", span_equal(old->dns, policy->dns)},
         {"state_dir", old->state_dir.off == policy->state_dir.off &&

@@ -7,6 +7,7 @@
 
 #include "observe/notice.h"
 #include "runtime/process.h"
+#include "runtime/redis_link.h"
 #include "runtime/reload.h"
 #include "runtime/systemd.h"
 #include "runtime/worker.h"
@@ -78,6 +79,11 @@ static bool take_first_policy(struct runtime *runtime) {
     return taken;
 }
 
+static bool open_store(struct runtime *runtime) {
+    runtime->store = (struct store){.methods = &memory_store, .loop = runtime->loop};
+    return runtime->board.redis == NULL || redis_link_try(runtime->board.redis, &runtime->store);
+}
+
 static bool start_workers(struct runtime *runtime) {
     const struct policy *policy = runtime_policy(runtime);
     struct board *board = &runtime->board;
@@ -136,8 +142,8 @@ static void say_ready(struct runtime *runtime) {
 static enum runtime_end serve(struct runtime *runtime) {
     struct board *board = &runtime->board;
     housekeeping_start(&runtime->housekeeping, board, &runtime->ledgers, runtime->loop);
-    const bool started =
-        saved_state_start(&runtime->saved) && take_first_policy(runtime) && start_workers(runtime);
+    const bool started = saved_state_start(&runtime->saved) && open_store(runtime) &&
+                         take_first_policy(runtime) && start_workers(runtime);
     if (started && board->phase == PHASE_SERVING) {
         say_ready(runtime);
     }
@@ -146,6 +152,7 @@ static enum runtime_end serve(struct runtime *runtime) {
         loop_turn(runtime->loop);
     }
     stop_workers(runtime);
+    redis_store_close(&runtime->store, true);
     housekeeping_stop(&runtime->housekeeping);
     key_set_hold(&board->api_keys, NULL);
     key_set_hold(&board->signing_keys, NULL);
@@ -203,10 +210,14 @@ enum runtime_end runtime_run(struct policy *policy, const struct runtime_setting
     notices_start();
     enum runtime_end end = RUNTIME_FAILED;
     if (saved_state_open(&runtime.saved, policy, &runtime.ledgers, runtime.loop)) {
-        end = reload_prepare(&runtime, policy, stderr) ? serve(&runtime) : RUNTIME_BAD_POLICY;
+        end = reload_prepare(&runtime, policy, stderr) &&
+                      redis_link_new(policy, &runtime.board.redis, stderr)
+                  ? serve(&runtime)
+                  : RUNTIME_BAD_POLICY;
     } else {
         policy_free(policy);
     }
+    redis_link_free(runtime.board.redis);
     saved_state_close(&runtime.saved);
     reload_stop(&runtime);
     close_control_loop(&runtime);

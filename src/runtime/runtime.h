@@ -6,6 +6,7 @@
 #include "runtime/key_files.h"
 #include "runtime/ports.h"
 #include "runtime/saved_state.h"
+#include "store/store.h"
 
 struct runtime_settings {
     enum loop_kind loop_kind;
@@ -19,6 +20,7 @@ struct runtime {
     struct resolver *resolver;
     struct ledgers ledgers;
     struct saved_state saved;
+    struct store store;
     struct link generations; /* all that are not freed yet */
     struct chores *chores;   /* of the generation in force */
     struct key_files key_files;

@@ -5,6 +5,7 @@
 #include "io/listener.h"
 #include "observe/notice.h"
 #include "runtime/process.h"
+#include "store/redis/store.h"
 
 enum { OWN_DESCRIPTORS = 16, WORKER_DESCRIPTORS = 3 };
 
@@ -133,7 +134,10 @@ bool worker_await_keys(struct worker *worker, struct task *task) {
 
 /* Fails with errno set. */
 static bool equip(struct worker *worker) {
-    worker->store = (struct store){&memory_store, worker->loop};
+    worker->store = (struct store){.methods = &memory_store, .loop = worker->loop};
+    if (worker->board->redis != NULL && !redis_store_open(&worker->store, worker->board->redis)) {
+        return false;
+    }
     worker->keyring =
         (struct pipeline_keyring){.verifier = verifier_new(), .guard = worker->board->guard};
     worker->doors = calloc(worker->ports->count, sizeof *worker->doors);
@@ -142,6 +146,7 @@ static bool equip(struct worker *worker) {
 }
 
 static void unequip(struct worker *worker) {
+    redis_store_close(&worker->store, false);
     view_let_go(worker->view);
     access_log_free(worker->access_log);
     loop_free(worker->loop);

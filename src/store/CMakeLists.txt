@@ -1,1 +1,1 @@
-headgate_module(store USES limit io)
+headgate_module(store USES limit io resp)

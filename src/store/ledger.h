@@ -5,10 +5,11 @@
 #include <stdatomic.h>
 
 #include "base/list.h"
-#include "limit/table.h"
+#include "limit/redis/account.h"
 
 struct ledger {
-    struct table *table;
+    struct account *account;
+    struct table *table; /* the account's */
     span name;
     _Atomic uint64_t unsettled; /* requests that kept their estimate, for want of a real cost */
 

@@ -27,7 +27,8 @@ struct ledger *ledgers_hold(struct ledgers *ledgers, span name, size_t memory_by
         return *found;
     }
     ledger->table = found == NULL ? NULL : table_new(memory_bytes, ledgers->secret);
-    if (ledger->table == NULL) {
+    ledger->account = account_new(name, ledger->table);
+    if (ledger->account == NULL) {
         tdelete(ledger, &ledgers->tree, compare_names);
         free(ledger);
         return NULL;
@@ -40,7 +41,7 @@ struct ledger *ledgers_hold(struct ledgers *ledgers, span name, size_t memory_by
 static void discard(struct ledgers *ledgers, struct ledger *ledger) {
     tdelete(ledger, &ledgers->tree, compare_names);
     link_remove(&ledger->link);
-    table_free(ledger->table);
+    account_release(ledger->account);
     free(ledger);
 }
 

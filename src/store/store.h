@@ -4,6 +4,7 @@
 #include "base/arena.h"
 #include "io/loop.h"
 #include "limit/decide.h"
+#include "limit/redis/fleet.h"
 #include "store/ledger.h"
 
 struct store_check {
@@ -13,6 +14,7 @@ struct store_check {
     uint64_t fingerprint; /* of the key, in the ledger's table: from ledger_look_ahead */
     uint64_t cost;
     bool shadow;
+    enum sync sync;
 };
 
 /* One request's decision, and then the proof of what it was charged. The caller fills in the first
@@ -25,7 +27,10 @@ struct charge {
     void (*on_decided)(struct charge *charge);
 
     enum verdict verdict;
-    struct receipt *receipts; /* the store's own */
+    union { /* the store's own */
+        struct receipt *receipts;
+        struct ticket *ticket;
+    };
 };
 
 enum charge_end { CHARGE_KEPT, CHARGE_REFUNDED };
@@ -33,6 +38,7 @@ enum charge_end { CHARGE_KEPT, CHARGE_REFUNDED };
 struct store {
     const struct store_methods *methods;
     struct loop *loop;
+    struct redis_store *redis; /* NULL in memory */
 };
 
 struct store_methods {

@@ -69,7 +69,7 @@ static void the_breaker_opens_probes_and_closes(void **state) {
     assert_non_null(strstr(all[0]->notice, "unavailable (cut off)"));
     assert_int_equal(instance_counter(all[0], FLEET_FAILURES), 3);
     wait_us(5 * SECOND_US);
-    assert_int_equal(instance_counter(all[0], FLEET_FAILURES), 3 + 5);
+    assert_int_equal(instance_counter(all[0], FLEET_FAILURES), 3 + 5 * 5);
     cut_off(false);
     wait_us(SECOND_US);
     assert_true(fleet_health(all[0]->fleet).available);
@@ -92,6 +92,21 @@ static void a_share_starts_from_what_was_known_and_is_charged_once(void **state)
         wait_us(3 * SECOND_US);
         assert_int_equal(instance_passes(all[2], check, 30), 30 - 12 - 6 - 5);
     }
+}
+
+static void the_first_instance_back_leaves_room_for_what_the_others_owe(void **state) {
+    (void)state;
+    const struct rule rule = rule_of(ALGORITHM_FIXED_WINDOW, "30/day", -1);
+    int admitted = 0;
+    for (int tick = 0; tick < 30; tick++) {
+        for (int i = 0; i < 3; i++) {
+            all[i]->cut_off = tick < 10 + i;
+            admitted += instance_passes(all[i], check_for(&rule), 20);
+        }
+        wait_us(100 * MS_US);
+    }
+    assert_true(fleet_health(all[2]->fleet).available);
+    assert_int_equal(admitted, 30);
 }
 
 static void catching_up_makes_no_debt(void **state) {
@@ -379,6 +394,7 @@ int main(void) {
         WITH_THREE(instances_are_counted),
         WITH_THREE(the_breaker_opens_probes_and_closes),
         WITH_THREE(a_share_starts_from_what_was_known_and_is_charged_once),
+        WITH_THREE(the_first_instance_back_leaves_room_for_what_the_others_owe),
         WITH_THREE(catching_up_makes_no_debt),
         WITH_THREE(a_steady_client_is_not_refused_after_ten_minutes_without_redis),
         WITH_THREE(a_cost_above_the_share_still_passes_once),

@@ -2,9 +2,10 @@
 
 #include <stdlib.h>
 
+#include "base/text.h"
+
 static bool is_plain(char c) {
-    return ascii_is_digit(c) || (ascii_lower(c) >= 'a' && ascii_lower(c) <= 'z') || c == '-' ||
-           c == '.';
+    return ascii_is_digit(c) || (c >= 'a' && c <= 'z') || c == '-' || c == '.';
 }
 
 struct account *account_new(span name, struct table *table) {
@@ -15,14 +16,14 @@ struct account *account_new(span name, struct table *table) {
     }
     account->table = table;
     account->references = 1;
-    account->naming = (struct hash_secret){siphash13((struct hash_secret){1, 0}, name),
-                                           siphash13((struct hash_secret){2, 0}, name)};
-    size_t length = 0;
-    for (; length < name.length && length < ACCOUNT_LABEL_MAX; length++) {
-        account->label_bytes[length] =
-            (char)(is_plain(name.data[length]) ? name.data[length] : '_');
+    struct text label = text_over(account->label_bytes, sizeof account->label_bytes);
+    for (size_t i = 0; i < name.length; i++) {
+        const char c = ascii_lower(name.data[i]);
+        account->naming =
+            (struct hash_secret){siphash13(account->naming, (span){&c, 1}), account->naming.low};
+        text_add_char(&label, (char)(is_plain(c) ? c : '_'));
     }
-    account->label = (span){account->label_bytes, length};
+    account->label = text_span(&label);
     return account;
 }
 

@@ -10,7 +10,7 @@ enum { ACCOUNT_LABEL_MAX = 32 };
 
 struct account {
     struct table *table;
-    struct hash_secret naming; /* from the name alone, so every instance has the same */
+    struct hash_secret naming; /* from the name alone, in lower case, as on every instance */
     span label;                /* the name, as far as a Redis key can show it */
     char label_bytes[ACCOUNT_LABEL_MAX];
     atomic_uint refunds; /* remembered refusals lapse when this changes */

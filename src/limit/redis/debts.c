@@ -84,24 +84,30 @@ static uint64_t unpaid(const struct debt *debt, struct instant now) {
     return (uint64_t)wide_min(debt->item.amount, share_spent(&share, now));
 }
 
-static void pay(struct teller *teller, struct debt *debt, struct instant now) {
+/* Returns whether the debt is kept, at 0. */
+static bool pay(struct teller *teller, struct debt *debt, struct instant now) {
     debt->item.amount = unpaid(debt, now);
     if (debt->item.amount > 0) {
         errand_send(teller, &debt->item, now);
     }
-    drop(&teller->fleet->debts, debt);
+    debt->item.amount = 0;
+    const bool kept = now.monotonic_ns < teller->fleet->regrouped_ns;
+    if (!kept) {
+        drop(&teller->fleet->debts, debt);
+    }
+    return kept;
 }
 
-void debts_pay_key(struct teller *teller, const struct item *item, struct instant now) {
+bool debts_pay_key(struct teller *teller, const struct item *item, struct instant now) {
     struct debts *debts = &teller->fleet->debts;
+    bool kept = false;
     if (debts->count > 0) {
         lock_acquire(&debts->lock);
         struct debt *debt = *find(debts, item);
-        if (debt != NULL) {
-            pay(teller, debt, now);
-        }
+        kept = debt != NULL && pay(teller, debt, now);
         lock_release(&debts->lock);
     }
+    return kept;
 }
 
 void debts_pay_some(struct teller *teller, struct instant now) {

@@ -23,8 +23,12 @@ void debts_free(struct debts *debts);
 MUST_USE bool debts_change(struct debts *debts, const struct item *item, const struct check *share,
                            uint64_t before, uint64_t after);
 
-/* Sends the key's debt, if it has one, ahead of whatever the teller sends next. */
-void debts_pay_key(struct teller *teller, const struct item *item, struct instant now);
+/*
+ * Sends the key's debt, if it has one, ahead of whatever the teller sends next. Returns true if the
+ * key should keep to its share a little longer: the first instance back from an outage would
+ * otherwise spend what the others have admitted but not yet paid for.
+ */
+MUST_USE bool debts_pay_key(struct teller *teller, const struct item *item, struct instant now);
 
 /* Visits some of the debts: sends those that Redis can take, and drops those that time has paid. */
 void debts_pay_some(struct teller *teller, struct instant now);

@@ -6,6 +6,8 @@
 
 enum { INSTANCES_MAX = 1000000, FEWER_TO_BELIEVE = 3, NOTICE_MAX = 400 };
 
+#define REGROUPING_NS (SECOND_NS / 2)
+
 bool fleet_check_prefix(span prefix, struct error *error) {
     if (prefix.length > WIRE_PREFIX_MAX) {
         return error_set(error, "a prefix may have up to %d bytes", WIRE_PREFIX_MAX);
@@ -75,9 +77,12 @@ static void tell(const struct fleet *fleet, const char *before, span detail, con
     }
 }
 
-void fleet_note_success(struct fleet *fleet, size_t lane) {
-    if (fleet->failures[lane] > 0 &&
-        atomic_exchange(&fleet->failures[lane], 0) == BREAKER_FAILURES &&
+void fleet_note_success(struct fleet *fleet, size_t lane, int64_t now_ns) {
+    const unsigned failures = fleet->failures[lane];
+    if (failures == BREAKER_FAILURES && fleet->instances > 1) {
+        fleet->regrouped_ns = now_ns + REGROUPING_NS;
+    }
+    if (failures > 0 && atomic_exchange(&fleet->failures[lane], 0) == BREAKER_FAILURES &&
         --fleet->open_breakers == 0) {
         tell(fleet, "Redis is available again", SPAN(""), "");
     }

@@ -19,9 +19,11 @@ struct fleet {
     atomic_uint instances;
     atomic_uint fewer_seen; /* announcements in a row that found fewer instances */
     atomic_bool leaving;
+    _Atomic int64_t regrouped_ns; /* by then, every instance should be back from the last outage */
 
     /* Whichever teller moves one of these on does the work that is due. */
     _Atomic int64_t announcement_due_ns;
+    _Atomic int64_t probe_due_ns;
     _Atomic int64_t upkeep_due_ns;
     _Atomic int64_t foreign_notice_due_ns;
 
@@ -46,7 +48,7 @@ static inline bool fleet_lane_works(const struct fleet *fleet, size_t lane) {
 /* True for one caller in each interval. */
 bool fleet_claim(_Atomic int64_t *due_ns, int64_t now_ns, int64_t interval_ns);
 
-void fleet_note_success(struct fleet *fleet, size_t lane);
+void fleet_note_success(struct fleet *fleet, size_t lane, int64_t now_ns);
 void fleet_note_failure(struct fleet *fleet, size_t lane, span why);
 void fleet_note_foreign(struct fleet *fleet, span name, int64_t now_ns);
 void fleet_note_instances(struct fleet *fleet, uint64_t alive);

@@ -91,7 +91,8 @@ static void ask_if_low(struct teller *teller, struct lease *lease, const struct 
                        struct instant now) {
     struct fleet *fleet = teller->fleet;
     if (lease->asking || lease->grants[1].size > 0 || now.monotonic_ns < lease->rest_until_ns ||
-        fleet->leaving || !fleet_lane_works(fleet, fleet_lane(fleet, item))) {
+        now.monotonic_ns < fleet->regrouped_ns || fleet->leaving ||
+        !fleet_lane_works(fleet, fleet_lane(fleet, item))) {
         return;
     }
     const uint64_t most = item->capacity / CAPACITY_PARTS / GRANTS / fleet->instances;

@@ -24,6 +24,7 @@ static uint64_t clamp_spent(const struct check *check, uint64_t least, uint64_t 
         key_charge(&key, least - spent);
     } else if (spent > most && key.entry != NULL) {
         shard_clear(shard, key.entry);
+        shard->changed = true;
         key.state = (struct state){0};
         if (most > 0) {
             key_charge(&key, most);

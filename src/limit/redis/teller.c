@@ -11,6 +11,7 @@ enum {
 };
 
 #define CLOCK_TRUST_NS (10 * SECOND_NS)
+#define PROBE_INTERVAL_NS (2 * TELLER_TICK_NS) /* short, so that instances come back together */
 
 struct flight {
     struct command command;
@@ -18,7 +19,6 @@ struct flight {
     struct link operations;
     size_t lane;
     int64_t sent_ns;
-    int64_t deadline_ns;
     span keys[];
 };
 
@@ -99,7 +99,8 @@ static void encode(const struct teller *teller, struct flight *flight, struct te
     const struct redis_clock *clock = &teller->clocks[flight->lane];
     const bool known = flight->sent_ns < clock->trusted_until_ns;
     struct command *command = &flight->command;
-    wire_add_deadline(argument, known ? flight->deadline_ns / MICROSECOND_NS + clock->ahead_us : 0);
+    wire_add_deadline(argument,
+                      known ? flight->command.deadline_ns / MICROSECOND_NS + clock->ahead_us : 0);
     LIST_FOR_EACH (link, &flight->operations) {
         const struct operation *operation = operation_of(link);
         size_t following = size_of(operation);
@@ -123,12 +124,13 @@ static void board(struct teller *teller, struct flight *flight, struct link *gat
     while (!list_is_empty(gathered)) {
         struct operation *operation = operation_of(list_take_first(gathered));
         flight->lane = operation->lane;
-        flight->deadline_ns = earlier_of(flight->deadline_ns, operation->deadline_ns);
+        flight->command.deadline_ns =
+            earlier_of(flight->command.deadline_ns, operation->deadline_ns);
         list_append(&flight->operations, &operation->link);
     }
     struct link *later = &teller->flights;
     while (later->previous != &teller->flights &&
-           flight_of(later->previous)->deadline_ns > flight->deadline_ns) {
+           flight_of(later->previous)->command.deadline_ns > flight->command.deadline_ns) {
         later = later->previous;
     }
     list_append(later, &flight->link);
@@ -148,8 +150,9 @@ struct command *teller_next_command(struct teller *teller, struct instant now) {
             fail_all(&gathered, false, now);
             continue;
         }
-        *flight = (struct flight){
-            .command.keys = flight->keys, .sent_ns = now.monotonic_ns, .deadline_ns = INT64_MAX};
+        *flight = (struct flight){.command.keys = flight->keys,
+                                  .sent_ns = now.monotonic_ns,
+                                  .command.deadline_ns = INT64_MAX};
         board(teller, flight, &gathered);
         struct text names = text_over((char *)(flight->keys + keys), names_size);
         struct text argument = text_over(names.data + names_size, argument_size);
@@ -231,7 +234,7 @@ static void deliver(struct teller *teller, struct flight *flight, span reply, in
     if (met_foreign) {
         fleet_count(fleet, FLEET_FAILURES, 1);
     }
-    fleet_note_success(fleet, flight->lane);
+    fleet_note_success(fleet, flight->lane, now.monotonic_ns);
 }
 
 void teller_answered(struct teller *teller, struct command *command, span reply,
@@ -253,14 +256,17 @@ void teller_answered(struct teller *teller, struct command *command, span reply,
 int64_t teller_due_ns(const struct teller *teller) {
     return list_is_empty(&teller->flights)
                ? teller->tick_due_ns
-               : earlier_of(teller->tick_due_ns, flight_of(teller->flights.next)->deadline_ns);
+               : earlier_of(teller->tick_due_ns,
+                            flight_of(teller->flights.next)->command.deadline_ns);
 }
 
 /* An announcement writes, so as a probe it also fails on a replica and when memory is full. */
 static void announce_and_probe(struct teller *teller, struct instant now) {
-    const struct fleet *fleet = teller->fleet;
+    struct fleet *fleet = teller->fleet;
+    const bool announce = fleet_claim(&fleet->announcement_due_ns, now.monotonic_ns, SECOND_NS);
+    const bool probe = fleet_claim(&fleet->probe_due_ns, now.monotonic_ns, PROBE_INTERVAL_NS);
     for (size_t lane = 0; lane < fleet->lane_count; lane++) {
-        if (lane == 0 || !fleet_lane_works(fleet, lane)) {
+        if (fleet_lane_works(fleet, lane) ? lane == 0 && announce : probe) {
             const struct item item = item_for_instance(fleet->instance_id, lane);
             errand_send(teller, &item, now);
         }
@@ -271,7 +277,7 @@ void teller_tick(struct teller *teller, struct instant now) {
     struct fleet *fleet = teller->fleet;
     const int64_t now_ns = now.monotonic_ns;
     while (!list_is_empty(&teller->flights) &&
-           flight_of(teller->flights.next)->deadline_ns <= now_ns) {
+           flight_of(teller->flights.next)->command.deadline_ns <= now_ns) {
         fleet_count(fleet, FLEET_TIMEOUTS, 1);
         abandon(teller, flight_of(teller->flights.next), true, SPAN("no answer in time"), now);
     }
@@ -279,7 +285,7 @@ void teller_tick(struct teller *teller, struct instant now) {
         return;
     }
     teller->tick_due_ns = now_ns + TELLER_TICK_NS;
-    if (!fleet->leaving && fleet_claim(&fleet->announcement_due_ns, now_ns, SECOND_NS)) {
+    if (!fleet->leaving) {
         announce_and_probe(teller, now);
     }
     if (fleet_claim(&fleet->upkeep_due_ns, now_ns, TELLER_TICK_NS)) {
@@ -297,6 +303,7 @@ void teller_leave(struct teller *teller, struct instant now) {
     struct item farewell = item_for_instance(teller->fleet->instance_id, 0);
     farewell.action = ACTION_RELEASE;
     teller->fleet->leaving = true;
+    teller->fleet->regrouped_ns = 0;
     leases_return(teller, true, now);
     debts_pay_some(teller, now);
     errand_send(teller, &farewell, now);

@@ -26,6 +26,7 @@ struct command {
     size_t key_count;
     span *keys;
     span argument;
+    int64_t deadline_ns; /* on the monotonic clock; then its tickets are decided without it */
 };
 
 /* NULL when there is none. */

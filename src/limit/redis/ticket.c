@@ -90,7 +90,7 @@ static uint32_t next_group(const struct full_ticket *full, size_t *lane) {
     return members;
 }
 
-static void send_group(struct full_ticket *full, struct instant now) {
+static void send_group(struct full_ticket *full) {
     const uint32_t members = full->operation.members;
     for (size_t i = 0; i < full->count; i++) {
         struct item *item = &full->items[i];
@@ -104,9 +104,21 @@ static void send_group(struct full_ticket *full, struct instant now) {
             item->amount +=
                 full->items[earlier].field == item->field ? full->items[earlier].cost : 0;
         }
-        debts_pay_key(full->teller, item, now);
     }
     teller_queue(full->teller, &full->operation);
+}
+
+static bool can_send_group(struct full_ticket *full, struct instant now) {
+    const struct operation *operation = &full->operation;
+    if (now.monotonic_ns >= operation->deadline_ns ||
+        !fleet_lane_works(full->teller->fleet, operation->lane)) {
+        return false;
+    }
+    bool keeps_to_share = false;
+    FOR_EACH_MEMBER (i, operation->members) {
+        keeps_to_share |= debts_pay_key(full->teller, &full->items[i], now);
+    }
+    return !keeps_to_share || full->purpose != TICKET_DECIDE;
 }
 
 static void advance(struct full_ticket *full, struct instant now) {
@@ -114,9 +126,8 @@ static void advance(struct full_ticket *full, struct instant now) {
     while (full->undecided != 0 && full->ticket.verdict <= VERDICT_REFUSED) {
         operation->members = next_group(full, &operation->lane);
         full->undecided &= ~operation->members;
-        if (now.monotonic_ns < operation->deadline_ns &&
-            fleet_lane_works(full->teller->fleet, operation->lane)) {
-            send_group(full, now);
+        if (can_send_group(full, now)) {
+            send_group(full);
             return;
         }
         ticket_fall_back(full, operation->members, now);

@@ -36,6 +36,7 @@ enum action {
     ACTION_CATCH_UP, /* as much as fits */
     ACTION_LEASE,    /* the same, and then asks about `cost` */
     ACTION_RESET,
+    ACTION_CREDIT,
     ACTION_HOLD, /* takes or renews a slot, whether or not it fits */
     ACTION_RELEASE,
     ACTION_ANNOUNCE,

@@ -1,6 +1,7 @@
 -- Reads the operations, runs each, and joins their answers. One that fails spoils no other.
-local TAKE, SHADOW, ASK, PEEK, REFUND, CHARGE, CATCH_UP, LEASE, RESET, HOLD, RELEASE, ANNOUNCE =
-    1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12
+local TAKE, SHADOW, PEEK = 1, 2, 4
+local REFUND, CHARGE, CATCH_UP, LEASE, RESET, CREDIT, HOLD, RELEASE, ANNOUNCE =
+    5, 6, 7, 8, 9, 10, 11, 12, 13
 local DONE, CHARGED, FAILED = 0, 1, 2
 local ITEM, RECEIPT, ANSWER = '<BBc8c33I7I7', '<I7I7I7I4', '<BI7I7I7I7I7I4'
 local INSTANCE_LIFETIME = 3 * SECOND
@@ -102,6 +103,23 @@ local function charge(key)
     return answer(key, CHARGED, key.action == LEASE and rule.algorithm.wait(key, key.cost) or 0, amount)
 end
 
+-- What is left counts as spent just now.
+local function credit(key)
+    open(key)
+    local rule = key.rule
+    if key.expires == 0 or key.cost == 0 then
+        return
+    elseif rule.kind == CONCURRENCY then
+        return call('ZPOPMAX', key.page, key.cost)
+    end
+    local left = rule.algorithm.spent(key) - key.cost
+    key.expires, key.first, key.second, key.log = 0, 0, 0, nil
+    if left > 0 then
+        rule.algorithm.charge(key, left)
+    end
+    save(key)
+end
+
 local function announce(key)
     call('ZADD', key.page, now + INSTANCE_LIFETIME, key.field)
     call('ZREMRANGEBYSCORE', key.page, '-inf', now)
@@ -115,6 +133,8 @@ local function run_errand(key)
         return charge(key)
     elseif action == REFUND then
         refund(key)
+    elseif action == CREDIT then
+        credit(key)
     elseif action == HOLD then
         key.rule.algorithm.hold(key)
     elseif action == RELEASE then
