@@ -74,17 +74,24 @@ static bool restore_entry(const struct restoring *restoring, struct entry saved)
     return true;
 }
 
-/* In the order of their tags, entries would all crowd one end of a growing array. Striding through
- * them by the golden ratio of a power of two fills it evenly. */
+/* In the order of their tags, entries would crowd one end of an array that is too small for them
+ * all. Striding through them by the golden ratio of a power of two fills it evenly. */
 static bool restore_entries(const struct restoring *restoring) {
     const struct image_head *head = &restoring->parts->head;
     struct table *table = restoring->shard->table;
     const size_t index = (size_t)(restoring->shard - table->shards);
+    if (head->entry_count > 0 && table_shard_count(table) <= head->shard_count &&
+        !shard_reserve(restoring->shard, head->entry_count)) {
+        return false;
+    }
     size_t range = 1;
     while (range < head->entry_count) {
         range *= 2;
     }
-    const size_t stride = (size_t)((wide)range * UINT64_C(0x9e3779b97f4a7c15) >> 64) | 1;
+    const bool has_room = (restoring->shard->entry_count + head->entry_count) * 20 <=
+                          slots_capacity(&restoring->shard->slots) * 17;
+    const size_t stride =
+        has_room ? 1 : (size_t)((wide)range * UINT64_C(0x9e3779b97f4a7c15) >> 64) | 1;
     for (size_t i = 0, place = 0; i < range; i++, place = (place + stride) & (range - 1)) {
         if (place >= head->entry_count) {
             continue;

@@ -32,8 +32,8 @@ static void pack(struct shard *shard) {
 
 /* An array is kept between 80% and 90% full as it grows, which holds a 24-byte entry to 30 bytes.
  * Small ones double, as their size matters less than how often they move. */
-static size_t fitting_bytes(const struct shard *shard) {
-    const size_t count = shard->entry_count + 1;
+static size_t fitting_bytes(const struct shard *shard, size_t added) {
+    const size_t count = shard->entry_count + added;
     const size_t bytes = slots_bytes(&shard->slots);
     const size_t wanted = slots_round_bytes(count < 64 ? 2 * count : count + count * 2 / 9);
     const bool has_room = count * 20 <= slots_capacity(&shard->slots) * 17;
@@ -41,11 +41,11 @@ static size_t fitting_bytes(const struct shard *shard) {
 }
 
 /* Fails if the system denied memory. The cap only keeps the array at its size. */
-static bool rebuild(struct shard *shard) {
+static bool rebuild(struct shard *shard, size_t added) {
     struct budget *budget = &shard->table->budget;
     pack(shard);
     const size_t old_bytes = slots_bytes(&shard->slots);
-    size_t bytes = fitting_bytes(shard);
+    size_t bytes = fitting_bytes(shard, added);
     if (old_bytes == 0) {
         budget_force(budget, bytes);
     } else if (bytes > old_bytes && !budget_take(budget, bytes - old_bytes)) {
@@ -61,9 +61,14 @@ static bool rebuild(struct shard *shard) {
     return resized;
 }
 
+bool shard_reserve(struct shard *shard, size_t added) {
+    /* A first array is granted whatever the cap, so it has to be a small one. */
+    return (slots_capacity(&shard->slots) > 0 || rebuild(shard, 1)) && rebuild(shard, added);
+}
+
 void shard_sweep(struct shard *shard) {
     if (shard->entry_count > 0 && shard->timeline.now_us >= shard->sweep_due_us) {
-        rebuild(shard);
+        rebuild(shard, 1);
     }
 }
 
@@ -122,7 +127,7 @@ static enum placement displace(struct shard *shard, uint64_t tag) {
 enum placement shard_insert(struct shard *shard, uint64_t tag, struct entry **entry) {
     if (shard->inserts_before_rebuild > 0) {
         shard->inserts_before_rebuild--;
-    } else if (is_crowded(shard) && !rebuild(shard) && is_crowded(shard)) {
+    } else if (is_crowded(shard) && !rebuild(shard, 1) && is_crowded(shard)) {
         return PLACEMENT_NO_MEMORY;
     }
     const enum placement placement = is_crowded(shard) ? displace(shard, tag) : PLACED;

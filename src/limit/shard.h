@@ -75,6 +75,9 @@ enum placement shard_terms_id(struct shard *shard, const struct terms *terms, ui
 /* Adds an entry with a zeroed state, growing or displacing as it must. Other entries move. */
 enum placement shard_insert(struct shard *shard, uint64_t tag, struct entry **entry);
 
+/* Grows in one step for that many more entries, if the cap allows. */
+MUST_USE bool shard_reserve(struct shard *shard, size_t added);
+
 /* Gives the shard its overflow cells, unless it has them. */
 MUST_USE bool shard_prepare_overflow(struct shard *shard);
 
