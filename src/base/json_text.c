@@ -4,8 +4,7 @@ static bool is_plain(char c) {
     return c >= ' ' && c <= '~' && c != '"' && c != '\\';
 }
 
-/* The length of the well-formed multi-byte character that `text` starts with, or 0 (RFC 3629). */
-static size_t character_length(span text) {
+size_t utf8_character_length(span text) {
     static const uint32_t least[] = {[2] = 0x80, [3] = 0x800, [4] = 0x10000};
     const uint8_t lead = (uint8_t)text.data[0];
     const size_t length = (size_t)__builtin_clz(~((uint32_t)lead << 24));
@@ -26,7 +25,7 @@ static size_t character_length(span text) {
 /* Writes the first character of `value`, and returns its length. */
 static size_t add_special(struct text *text, span value) {
     const uint8_t byte = (uint8_t)value.data[0];
-    const size_t length = character_length(value);
+    const size_t length = utf8_character_length(value);
     if (length > 0) {
         text_add(text, span_first(value, length));
         return length;

@@ -21,6 +21,7 @@ void exchange_finish(struct exchange *exchange) {
     }
     /* A request that no upstream took spends nothing, unless the pipeline itself answered it. */
     const bool served = called ? exchange->call.delivered : exchange->error == NULL;
+    exchange->refunded = !served && exchange->passage.charged;
     passage_end(&exchange->passage, served ? CHARGE_KEPT : CHARGE_REFUNDED);
     loop_cancel_timer(exchange->worker->loop, &exchange->stall);
     if (exchange->worker->access_log != NULL) {

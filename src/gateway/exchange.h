@@ -29,6 +29,7 @@ struct exchange {
     unsigned status;
     uint64_t body_bytes;
     const char *error;
+    bool refunded;
     span request_id;
 
     /* These start uninitialised. */

@@ -47,6 +47,34 @@ static void add_wait(struct text *line, span opening, int64_t wait_ns) {
     }
 }
 
+void access_parts_add(struct access_parts *parts, span label, uint64_t number) {
+    for (size_t i = 0; i < parts->count; i++) {
+        if (span_equal_folded(parts->items[i].label, label)) {
+            return;
+        }
+    }
+    if (parts->count < ACCESS_PARTS_MAX && label.length <= ACCESS_LABEL_MAX) {
+        parts->items[parts->count].label = label;
+        parts->items[parts->count++].number = number;
+    }
+}
+
+static void add_parts(struct text *line, span opening, const struct access_parts *parts,
+                      bool hashes) {
+    for (size_t i = 0; parts != NULL && i < parts->count; i++) {
+        add_member(line, i == 0 ? opening : SPAN(","), parts->items[i].label);
+        if (hashes) {
+            text_add(line, SPAN(":\"#"));
+            text_add_hex(line, parts->items[i].number, 16);
+            text_add_char(line, '"');
+        } else {
+            text_add_char(line, ':');
+            text_add_decimal(line, parts->items[i].number);
+        }
+        text_add(line, i + 1 == parts->count ? SPAN("}") : SPAN(""));
+    }
+}
+
 static void write_json(span stamp, const struct access_entry *entry, struct text *line) {
     text_add(line, SPAN("{\"time\":\""));
     text_add(line, stamp);
@@ -79,6 +107,10 @@ static void write_json(span stamp, const struct access_entry *entry, struct text
     add_optional_member(line, SPAN(",\"tenant\":"), entry->tenant);
     add_optional_member(line, SPAN(",\"api_key\":"), entry->api_key);
     add_optional_member(line, SPAN(",\"plan\":"), entry->plan);
+    add_parts(line, SPAN(",\"keys\":{"), entry->keys, true);
+    add_parts(line, SPAN(",\"costs\":{"), entry->costs, false);
+    add_parts(line, SPAN(",\"settled\":{"), entry->settled, false);
+    text_add(line, entry->refunded ? SPAN(",\"refunded\":true") : SPAN(""));
     add_optional_member(line, SPAN(",\"error\":"), entry->error);
     text_add(line, SPAN("}\n"));
 }

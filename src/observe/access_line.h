@@ -6,12 +6,26 @@
 enum {
     /* Longer values are cut, so that no line is longer than ACCESS_LINE_MAX. */
     ACCESS_VALUE_MAX = 2048,
-    ACCESS_LINE_MAX = 16 * 6 * ACCESS_VALUE_MAX,
+    ACCESS_LINE_MAX = 22 * 6 * ACCESS_VALUE_MAX,
+    ACCESS_PARTS_MAX = 16,
+    ACCESS_LABEL_MAX = ACCESS_VALUE_MAX / 8,
 };
 
 enum access_format { ACCESS_JSON, ACCESS_COMBINED };
 
 #define ACCESS_RETRY_NEVER INT64_MAX
+
+/* Numbers that a replay needs, each under the label of a part of the request or a limit's name. */
+struct access_parts {
+    size_t count;
+    struct {
+        span label;
+        uint64_t number;
+    } items[ACCESS_PARTS_MAX];
+};
+
+/* Does nothing if the label is there already, or there is no room. */
+void access_parts_add(struct access_parts *parts, span label, uint64_t number);
 
 /* Empty spans are left out. */
 struct access_entry {
@@ -36,6 +50,10 @@ struct access_entry {
     span api_key;
     span plan;
     span error;
+    const struct access_parts *keys;    /* hashes; or NULL */
+    const struct access_parts *costs;   /* or NULL */
+    const struct access_parts *settled; /* by limit; or NULL */
+    bool refunded;
     span referer; /* these two are for the combined format */
     span user_agent;
 };

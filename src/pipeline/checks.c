@@ -45,6 +45,18 @@ static struct key_piece client_piece(const struct pipeline *pipeline, enum key_s
     return (struct key_piece){(uint8_t)space, {(const char *)address, length}};
 }
 
+static struct part_value value_of_part(struct listing *listing, struct fields recorded,
+                                       const struct key_part *part) {
+    const struct field *field = fields_find(recorded, part->label);
+    struct part_value value = {0};
+    if (field != NULL) {
+        part_value_offer(&value, field->value);
+    } else {
+        find_part(listing->pipeline, part, &value);
+    }
+    return value;
+}
+
 /* Leaves the piece's value empty where the client's address belongs. False means no check. */
 static bool find_piece(struct listing *listing, const struct policy_limit *limit,
                        const struct key_part *part, struct key_piece *piece) {
@@ -53,8 +65,8 @@ static bool find_piece(struct listing *listing, const struct policy_limit *limit
         return true;
     }
     /* A failed login's body was never asked for, so its fields are missing. */
-    struct part_value value = {0};
-    find_part(listing->pipeline, part, &value);
+    const struct part_value value =
+        value_of_part(listing, listing->pipeline->request.record.keys, part);
     if (value.problem != NULL && !listing->login_failed) {
         return blame(listing, part, value.problem);
     }
@@ -94,8 +106,8 @@ static bool find_cost(struct listing *listing, const struct policy_limit *limit,
     if (limit->cost.from == NULL || listing->login_failed) {
         return true;
     }
-    struct part_value value = {0};
-    find_part(listing->pipeline, limit->cost.from, &value);
+    const struct part_value value =
+        value_of_part(listing, listing->pipeline->request.record.costs, limit->cost.from);
     if (value.problem != NULL) {
         return blame(listing, limit->cost.from, value.problem);
     }

@@ -124,9 +124,15 @@ static const struct pipeline_problem *without_credentials(const struct route_aut
 
 static const struct pipeline_problem *believe_log(struct pipeline *pipeline) {
     const struct identity *logged = pipeline->request.identity;
-    return logged->user.length + logged->tenant.length + logged->api_key.length > 0
+    const struct pipeline_record *record = &pipeline->request.record;
+    const struct route_auth *auth = &pipeline->route->auth;
+    if (record->login_failed) {
+        return &no_credential;
+    }
+    return logged->user.length + logged->tenant.length + logged->api_key.length > 0 ||
+                   (record->credentials_unknown && !auth->anonymous)
                ? accept_identity(pipeline, logged)
-               : without_credentials(&pipeline->route->auth);
+               : without_credentials(auth);
 }
 
 const struct pipeline_problem *

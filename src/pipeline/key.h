@@ -46,3 +46,17 @@ static inline span key_encode(const struct key_piece *pieces, size_t count, stru
     }
     return (span){bytes, length};
 }
+
+/* Takes the first piece out of what key_encode made. */
+static inline struct key_piece key_take_piece(span *rest, bool is_last) {
+    size_t start = 1;
+    size_t length = is_last ? rest->length - 1 : 0;
+    for (size_t shift = 0, more = !is_last; more; shift += 7) {
+        const uint8_t byte = (uint8_t)rest->data[start++];
+        length |= (size_t)(byte & 0x7f) << shift;
+        more = byte >> 7;
+    }
+    const struct key_piece piece = {(uint8_t)rest->data[0], {rest->data + start, length}};
+    *rest = span_after(*rest, start + length);
+    return piece;
+}

@@ -9,6 +9,14 @@
 #include "auth/verifier.h"
 #include "policy/policy.h"
 
+/* What a line of a log gives in place of the secrets that it leaves out. */
+struct pipeline_record {
+    struct fields keys;  /* by a part's label, what stands for its value */
+    struct fields costs; /* likewise, in digits */
+    bool login_failed;
+    bool credentials_unknown; /* the log cannot say, so they are taken to be valid */
+};
+
 /* Its bytes must stay in place for as long as the pipeline is used. */
 struct pipeline_request {
     span method;
@@ -19,6 +27,7 @@ struct pipeline_request {
     span peer_name; /* in place of `peer`, for a log that has host names; else empty */
     /* From a log: it is believed, and stands in for credentials and scopes. Else NULL. */
     const struct identity *identity;
+    struct pipeline_record record; /* zeroed, unless from a log */
 };
 
 /* What credentials are verified with. It is used only during one call of pipeline_run. */

@@ -44,5 +44,10 @@ static inline bool part_needs_credentials(const struct key_part *part) {
            part->kind == PART_CLAIM;
 }
 
+/* Its value may be a credential or personal, and is only ever shown hashed. */
+static inline bool part_is_private(const struct key_part *part) {
+    return part->kind >= PART_HEADER && part->kind != PART_PARAM;
+}
+
 setting_reader read_key;       /* struct key_parts */
 setting_reader read_cost_part; /* const struct key_part * */
