@@ -6,4 +6,6 @@ enum { EXIT_USAGE = 2 };
 
 int command_run(int argc, char **argv);
 int command_check(int argc, char **argv);
+int command_replay(int argc, char **argv);
+int command_tune(int argc, char **argv);
 int command_api_key(int argc, char **argv);

@@ -28,6 +28,25 @@ static const struct command commands[] = {
      "\n"
      "Reports every fault in the policy, and exits with 2 if there is one. Otherwise it\n"
      "says what each limit admits at worst, and which routes apply it.\n"},
+    {"replay", command_replay, "Try a policy on access logs, in virtual time",
+     "Usage: headgate replay FILE [LOG...] [--against OTHER] [--html OUT] [--json | --decisions]\n"
+     "\n"
+     "Reports what the policy would refuse and delay, whom, and when. A log is headgate's own,\n"
+     "common, combined, HAProxy, AWS ALB or Caddy, plain or gzip; - or none is standard input.\n"
+     "\n"
+     "  --against    compare with a second policy\n"
+     "  --html       also write a page with charts\n"
+     "  --json       print the report as JSON\n"
+     "  --decisions  print a JSON line for each request\n"},
+    {"tune", command_tune, "Propose a rate and burst for each limit, from access logs",
+     "Usage: headgate tune FILE [LOG...] [--share PERCENT] [--json]\n"
+     "\n"
+     "Says whether each limit is too tight or too loose for the traffic, who does not fit it and\n"
+     "whether refused clients back off, and prints the tightest numbers as YAML. It reads the\n"
+     "logs that replay reads.\n"
+     "\n"
+     "  --share  of the ordinary clients that are never refused; by default 99.9%\n"
+     "  --json   print the result as JSON\n"},
     {"api-key", command_api_key, "Make an API key, and the entry that accepts it",
      "Usage: headgate api-key ID [--user NAME] [--tenant NAME] [--plan NAME] [--scopes A,B]\n"
      "                           [--json]\n"

@@ -1,0 +1,3 @@
+add_executable(bench_traffic main.c)
+set_target_properties(bench_traffic PROPERTIES OUTPUT_NAME traffic)
+target_link_libraries(bench_traffic PRIVATE headgate_base)
