@@ -13,6 +13,26 @@ struct fields {
     size_t count;
 };
 
+/* CGI and its heirs make _ of a dash; PHP does so with a dot, and lighttpd with any punctuation. */
+static inline char field_name_character(char c) {
+    const char lower = ascii_lower(c);
+    return (char)(ascii_is_digit(c) || (lower >= 'a' && lower <= 'z') ? lower : '-');
+}
+
+/* Whether some upstream would take the two names for one. */
+static inline bool field_names_match(span a, span b) {
+    if (a.length != b.length) {
+        return false;
+    }
+    for (size_t i = 0; i < a.length; i++) {
+        if (a.data[i] != b.data[i] &&
+            field_name_character(a.data[i]) != field_name_character(b.data[i])) {
+            return false;
+        }
+    }
+    return true;
+}
+
 /* The first field of that name, or NULL. */
 static inline const struct field *fields_find(struct fields fields, span name) {
     for (size_t i = 0; i < fields.count; i++) {

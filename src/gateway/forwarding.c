@@ -19,36 +19,32 @@ span forwarded_request_id(struct fields fields) {
     return id.length <= REQUEST_ID_MAX && target_length(id) == id.length ? id : SPAN("");
 }
 
-/* CGI and its heirs turn '-', '_' and sometimes '.' into one character. */
 static bool starts_like(span name, span reserved) {
-    if (name.length < reserved.length) {
-        return false;
-    }
-    for (size_t i = 0; i < reserved.length; i++) {
-        const bool is_dash = name.data[i] == '_' || name.data[i] == '.';
-        if (ascii_lower(name.data[i]) != ascii_lower(reserved.data[i]) &&
-            !(is_dash && reserved.data[i] == '-')) {
-            return false;
-        }
-    }
-    return true;
+    return name.length >= reserved.length &&
+           field_names_match(span_first(name, reserved.length), reserved);
 }
 
-static bool looks_like(span name, span reserved) {
-    return name.length == reserved.length && starts_like(name, reserved);
+static bool is_respelt(span name) {
+    for (size_t i = 0; i < name.length; i++) {
+        if (field_name_character(name.data[i]) != ascii_lower(name.data[i])) {
+            return true;
+        }
+    }
+    return false;
 }
 
 static bool is_reserved(span name, bool peer_trusted) {
     if (ascii_lower(name.data[0]) != 'x') {
-        return !peer_trusted && span_equal_folded(name, SPAN("Forwarded"));
+        /* The real framing fields never come this far. */
+        return field_names_match(name, SPAN("Content-Length")) ||
+               field_names_match(name, SPAN("Transfer-Encoding")) ||
+               (!peer_trusted && span_equal_folded(name, SPAN("Forwarded")));
     }
-    if (starts_like(name, SPAN("X-Forwarded-")) || looks_like(name, SPAN("X-Real-IP"))) {
-        const bool respelt =
-            memchr(name.data, '_', name.length) || memchr(name.data, '.', name.length);
-        return !peer_trusted || respelt || span_equal_folded(name, SPAN(FOR_FIELD));
+    if (starts_like(name, SPAN("X-Forwarded-")) || field_names_match(name, SPAN("X-Real-IP"))) {
+        return !peer_trusted || is_respelt(name) || span_equal_folded(name, SPAN(FOR_FIELD));
     }
-    return looks_like(name, SPAN(REQUEST_ID_FIELD)) || looks_like(name, SPAN(SUBJECT_FIELD)) ||
-           is_identity_field(name);
+    return field_names_match(name, SPAN(REQUEST_ID_FIELD)) ||
+           field_names_match(name, SPAN(SUBJECT_FIELD)) || is_identity_field(name);
 }
 
 void drop_reserved_fields(struct fields *fields, bool peer_trusted) {

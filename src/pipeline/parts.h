@@ -32,22 +32,6 @@ static inline void part_value_offer_copy(struct part_value *value, span copy) {
     }
 }
 
-/* Equality of field names as a CGI-style upstream sees them, to which _ is -. */
-static inline bool field_names_match(span a, span b) {
-    if (a.length != b.length) {
-        return false;
-    }
-    for (size_t i = 0; i < a.length; i++) {
-        const char left = a.data[i];
-        const char right = b.data[i];
-        if (left != right &&
-            (left == '_' ? '-' : ascii_lower(left)) != (right == '_' ? '-' : ascii_lower(right))) {
-            return false;
-        }
-    }
-    return true;
-}
-
 static inline void find_header(struct fields fields, span name, struct part_value *value) {
     for (size_t i = 0; i < fields.count; i++) {
         if (field_names_match(fields.items[i].name, name)) {

@@ -82,9 +82,17 @@ test('what a trusted proxy says is passed on', async (t) => {
 
 test("a client cannot supply the gateway's fields under another spelling, or as trailers", async (t) => {
   const { forward } = await startRawProxy(t);
-  const fields = ['X_Forwarded_For', 'x-forwarded_proto', 'X_User', 'X-User', 'X-Tenant'].map(
-    (name) => `${name}: forged`,
-  );
+  const names = [
+    'X_Forwarded_For',
+    'x-forwarded_proto',
+    'X+Real+IP',
+    'X_User',
+    'X.User',
+    'X-User',
+    'X-Tenant',
+    'X~Tenant',
+  ];
+  const fields = [...names, 'Content_Length', 'Transfer_Encoding'].map((name) => `${name}: forged`);
   const { server, forwarded } = await forward(post('/', 'Transfer-Encoding: chunked', ...fields), head('0', ...fields));
 
   assert.doesNotMatch(forwarded.text, /forged/);
