@@ -9,6 +9,9 @@
 /* A client may sit in any slot of one group. There are more than many cores can fill a second. */
 enum { SLOT_COUNT = 256 * 1024, GROUP_SIZE = 8 };
 
+/* A token takes the slot of an earlier one, which then waits out a flood like a new token. */
+enum { SIGNED_TOKEN_COUNT = 512 * 1024 };
+
 /* One word, so that it changes without a lock. */
 struct tally {
     uint32_t started_ms; /* wraps around */
@@ -19,6 +22,7 @@ struct tally {
 struct signature_guard {
     struct hash_secret secret;
     _Atomic uint64_t slots[SLOT_COUNT];
+    _Atomic uint64_t signed_tokens[SIGNED_TOKEN_COUNT]; /* the start of each hash */
 };
 
 _Static_assert(sizeof(struct tally) == sizeof(uint64_t), "a tally fills a slot");
@@ -98,5 +102,26 @@ void signature_guard_count(struct signature_guard *guard, uint64_t client, int64
         if (count_in(&guard->slots[group_of(client) + i], fresh)) {
             return;
         }
+    }
+}
+
+static uint64_t mark_of(const struct digest *hash) {
+    uint64_t mark = 0;
+    memcpy(&mark, hash->bytes, sizeof mark);
+    return mark;
+}
+
+bool signature_guard_knows_token(const struct signature_guard *guard, const struct digest *hash) {
+    const uint64_t mark = mark_of(hash);
+    return atomic_load_explicit(&guard->signed_tokens[mark % SIGNED_TOKEN_COUNT],
+                                memory_order_relaxed) == mark;
+}
+
+void signature_guard_note_token(struct signature_guard *guard, const struct digest *hash,
+                                bool is_signed) {
+    const uint64_t mark = mark_of(hash);
+    if (is_signed != signature_guard_knows_token(guard, hash)) {
+        atomic_store_explicit(&guard->signed_tokens[mark % SIGNED_TOKEN_COUNT],
+                              is_signed ? mark : 0, memory_order_relaxed);
     }
 }

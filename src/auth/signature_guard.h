@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "auth/digest.h"
 #include "base/span.h"
 
 enum { BAD_SIGNATURES_PER_SECOND = 100 };
@@ -21,3 +22,11 @@ bool signature_guard_blocks(const struct signature_guard *guard, uint64_t client
                             int64_t monotonic_ns);
 
 void signature_guard_count(struct signature_guard *guard, uint64_t client, int64_t monotonic_ns);
+
+/*
+ * Each thread caches its own tokens, and a client's next connection may reach another. So the guard
+ * also knows, as a hint, which tokens were rightly signed when any thread last verified them.
+ */
+void signature_guard_note_token(struct signature_guard *guard, const struct digest *hash,
+                                bool is_signed);
+bool signature_guard_knows_token(const struct signature_guard *guard, const struct digest *hash);

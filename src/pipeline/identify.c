@@ -100,13 +100,15 @@ static const struct pipeline_problem *verify_token(struct pipeline *pipeline,
     uint8_t address[ADDRESS_KEY_MAX];
     const size_t length = address_key(&pipeline->client, pipeline->policy->ipv6_prefix, address);
     const uint64_t client = signature_guard_client(keyring->guard, (span){(char *)address, length});
-    if (signature_guard_blocks(keyring->guard, client, now.monotonic_ns)) {
+    if (signature_guard_blocks(keyring->guard, client, now.monotonic_ns) &&
+        !signature_guard_knows_token(keyring->guard, &hash)) {
         return &signature_flood;
     }
     const struct jwt jwt = jwt_verify(token, &auth->jwt, keys, pipeline->arena);
     if (jwt.status == JWT_UNKNOWN_KEY && ask_for_keys(pipeline)) {
         return &keys_wanted;
     }
+    signature_guard_note_token(keyring->guard, &hash, jwt_is_signed(&jwt));
     if (jwt_is_signed(&jwt)) {
         verifier_remember(keyring->verifier, &hash, &auth->jwt, &jwt);
     } else if (jwt.status == JWT_BAD_SIGNATURE || jwt.status == JWT_UNKNOWN_KEY) {

@@ -3,7 +3,19 @@ import { Agent } from 'node:http';
 import { join } from 'node:path';
 import { exportPKCS8, exportSPKI, UnsecuredJWT } from 'jose';
 import { bearing, ISSUER, newSigner, signToken, startProvider } from './support/credentials.mjs';
-import { assert, atOnce, runHeadgate, startGateway, startUpstream, tally, test, until } from './support/index.mjs';
+import {
+  assert,
+  atOnce,
+  connect,
+  exchange,
+  get,
+  runHeadgate,
+  startGateway,
+  startUpstream,
+  tally,
+  test,
+  until,
+} from './support/index.mjs';
 
 const SECRET = 'a secret that is long enough for HS512, which takes sixty-four bytes';
 const routes = [{ match: '/*', auth: 'jwt', respond: { status: 200 } }];
@@ -149,6 +161,19 @@ test('a flood of bad signatures gets 429, and a cached token still passes', asyn
   });
   assert.equal(await statusWith(gateway, token), 200);
   assert.equal(await statusWith(gateway, signToken(SECRET, { sub: 'bob' }), { from: '127.0.0.2' }), 200);
+});
+
+test('during a flood, a token that one worker has verified passes on the others', async (t) => {
+  const gateway = await startGateway(t, { workers: 4, auth: { jwt: { secret: SECRET } }, routes });
+  const token = await signToken(SECRET, { sub: 'ann' });
+  const requestWith = (credential) => get('/', `Authorization: Bearer ${credential}`);
+  assert.equal((await exchange(t, gateway, requestWith(token))).status, 200);
+  await atOnce(8, async () => {
+    const client = await connect(t, gateway);
+    client.send(requestWith(tampered(token)).repeat(101), requestWith(token));
+    for (let read = 0; read < 101; read++) await client.readMessage();
+    assert.equal((await client.readMessage()).status, 200);
+  });
 });
 
 test('a wrong key is named at start', async (t) => {
