@@ -2,7 +2,7 @@
 
 #include "base/percent.h"
 
-enum { END_OF_NAME = -1 };
+enum { END_OF_NAME = -1, OPENING_BRACKET = -2 };
 
 static char take_decoded(span *rest, bool plus_is_space) {
     bool escaped = false;
@@ -19,7 +19,7 @@ static int take_name_character(span *rest) {
             opens = c == '[';
         } else if (opens) {
             *rest = before;
-            return '.';
+            return OPENING_BRACKET;
         } else {
             return (uint8_t)c;
         }
@@ -27,14 +27,19 @@ static int take_name_character(span *rest) {
     return END_OF_NAME;
 }
 
-static bool names_match(span a, span b) {
+static int as_dotted(int c) {
+    return c == OPENING_BRACKET ? '.' : c;
+}
+
+static bool names_match(span sent, span wanted) {
     for (;;) {
-        const int c = take_name_character(&a);
-        if (c != take_name_character(&b)) {
-            return false;
+        const int c = take_name_character(&sent);
+        const int expected = take_name_character(&wanted);
+        if (expected == END_OF_NAME) {
+            return c == END_OF_NAME || c == OPENING_BRACKET;
         }
-        if (c == END_OF_NAME) {
-            return true;
+        if (as_dotted(c) != as_dotted(expected)) {
+            return false;
         }
     }
 }

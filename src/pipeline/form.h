@@ -5,7 +5,8 @@
 
 /*
  * Takes pairs out of `*rest` up to the next that is named `name`, and gives its undecoded value.
- * Names are compared as frameworks read them: decoded, with a[b] as a.b and a[] as a.
+ * Names are compared as frameworks read them: decoded, with a[b] as a.b. A list of one often
+ * passes for its item, so a[] and a[b] are also values of a.
  */
 bool form_next(span *rest, span name, span *value);
 

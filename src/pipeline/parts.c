@@ -14,6 +14,18 @@ static span lower_case(span text, struct arena *arena) {
     return (span){lower, text.length};
 }
 
+/* Content-Length is framing, so it is not among the fields. */
+static void find_in_head(const struct pipeline *pipeline, span name, struct part_value *value) {
+    const struct pipeline_request *request = &pipeline->request;
+    find_header(request->fields, name, value);
+    if (request->content_length != NULL && field_names_match(name, SPAN("content-length"))) {
+        char digits[DECIMAL_MAX_LENGTH];
+        struct text length = text_over(digits, sizeof digits);
+        text_add_decimal(&length, (uint64_t)*request->content_length);
+        part_value_offer_copy(value, arena_copy(pipeline->arena, text_span(&length)));
+    }
+}
+
 /* Frameworks drop the quotes and undo the escapes. */
 static void find_cookie(const struct pipeline *pipeline, span name, struct part_value *value) {
     const struct fields fields = pipeline->request.fields;
@@ -79,7 +91,7 @@ void find_part(const struct pipeline *pipeline, const struct key_part *part,
     const struct pipeline_request *request = &pipeline->request;
     switch (part->kind) {
     case PART_HEADER:
-        find_header(request->fields, part->name, value);
+        find_in_head(pipeline, part->name, value);
         break;
     case PART_METHOD:
         /* HEAD runs the same code upstream as GET. */

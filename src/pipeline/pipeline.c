@@ -14,6 +14,8 @@ static const struct pipeline_problem fragmented =
     DENIAL(400, "The request target holds a #; write it as %23");
 static const struct pipeline_problem hidden_dots =
     DENIAL(400, "The path hides a dot segment behind %2F, %5C, a backslash or a semicolon");
+static const struct pipeline_problem hidden_route =
+    DENIAL(400, "The path hides another route's behind %2F, %5C or a backslash");
 static const struct pipeline_problem address_denied =
     DENIAL(403, "Requests from this address are not allowed");
 static const struct pipeline_problem origin_denied =
@@ -107,6 +109,28 @@ static const struct pipeline_problem *resolve_target(struct pipeline *pipeline) 
     return form == PATH_IRREGULAR ? resolve_irregular(pipeline, path) : &fragmented;
 }
 
+/* Flask and Django route /auth%2Flogin as /auth/login, and Express does not, so neither route is
+ * safe to take. A slash that stays within parameters, or below a star, spells no other route. */
+static const struct pipeline_problem *check_hidden_slashes(const struct pipeline *pipeline) {
+    char *buffer = arena_alloc(pipeline->arena, pipeline->path.length);
+    if (buffer == NULL) {
+        return &out_of_memory;
+    }
+    size_t shared_segments = 0;
+    const struct route_pattern *other = route_index_match(
+        &pipeline->policy->routes.index, pipeline->request.method, pipeline->request.host,
+        path_divide(pipeline->path, buffer, &shared_segments));
+    if (other == NULL || other->route == pipeline->pattern->route) {
+        return NULL;
+    }
+    for (size_t i = shared_segments; i < other->segment_count; i++) {
+        if (other->parameters[i].length == 0) {
+            return &hidden_route;
+        }
+    }
+    return NULL;
+}
+
 static const struct pipeline_problem *find_route(struct pipeline *pipeline) {
     const struct pipeline_problem *problem = resolve_target(pipeline);
     if (problem != NULL) {
@@ -116,6 +140,11 @@ static const struct pipeline_problem *find_route(struct pipeline *pipeline) {
                                           pipeline->request.host, pipeline->path);
     if (pipeline->pattern == NULL) {
         return &no_route;
+    }
+    /* A plain path, which is used in place, has no escape or backslash. */
+    if (pipeline->path.data != pipeline->request.target.data && path_hides_slash(pipeline->path) &&
+        (problem = check_hidden_slashes(pipeline)) != NULL) {
+        return problem;
     }
     pipeline->route = pipeline->pattern->route;
     return address_rules_admit(&pipeline->route->ip, client_address(pipeline)) ? NULL

@@ -21,8 +21,9 @@ struct pipeline_record {
 struct pipeline_request {
     span method;
     span host;
-    span target;          /* as sent, in origin form */
-    struct fields fields; /* with trimmed values, and no Host or hop-by-hop field */
+    span target;                   /* as sent, in origin form */
+    struct fields fields;          /* with trimmed values, and no Host or hop-by-hop field */
+    const int64_t *content_length; /* NULL if none is stated */
     struct address peer;
     span peer_name; /* in place of `peer`, for a log that has host names; else empty */
     /* From a log: it is believed, and stands in for credentials and scopes. Else NULL. */

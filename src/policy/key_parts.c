@@ -57,6 +57,20 @@ static bool want_claim(struct reader *reader, const struct node *node, struct ke
     return true;
 }
 
+static bool is_hop_by_hop(span name) {
+    static const char *const names[] = {"Connection",         "Expect",
+                                        "HTTP2-Settings",     "Keep-Alive",
+                                        "Proxy-Authenticate", "Proxy-Authorization",
+                                        "Proxy-Connection",   "TE",
+                                        "Transfer-Encoding",  "Upgrade"};
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        if (span_equal_folded(name, span_of(names[i]))) {
+            return true;
+        }
+    }
+    return false;
+}
+
 static bool build_part(struct reader *reader, const struct node *node, span word, span name,
                        struct key_part *part) {
     if (!find_kind(reader, node, word, &part->kind)) {
@@ -73,6 +87,12 @@ static bool build_part(struct reader *reader, const struct node *node, span word
         ((part->kind == PART_HEADER || part->kind == PART_COOKIE) && !is_http_token(name))) {
         return FAULT(reader, node, "no %s can be named \"%.*s\"; list several parts as [a, b]",
                      kind, EXCERPT(name));
+    }
+    if (part->kind == PART_HEADER && is_hop_by_hop(name)) {
+        return FAULT(reader, node,
+                     "%.*s belongs to the connection, and no limit sees it; use another part, or a "
+                     "route of its own",
+                     EXCERPT(name));
     }
     const size_t size = strlen(kind) + name.length + 2;
     struct text label = text_over(reader_alloc(reader, node, size, 1), size);

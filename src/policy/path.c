@@ -104,6 +104,41 @@ span path_normalise(span path, char *output) {
     return (span){output, length};
 }
 
+static size_t hidden_slash_length(span rest) {
+    return rest.data[0] == '\\' ? 1 : span_starts_with(rest, SPAN("%2f")) ? 3 : 0;
+}
+
+bool path_hides_slash(span path) {
+    while (path.length > 0 && hidden_slash_length(path) == 0) {
+        path = span_after(path, 1);
+    }
+    return path.length > 0;
+}
+
+span path_divide(span path, char *output, size_t *shared_segments) {
+    size_t length = 0;
+    size_t slashes = 0;
+    bool divided = false;
+    bool owes_slash = false;
+    while (path.length > 0) {
+        const size_t hidden = hidden_slash_length(path);
+        divided |= hidden > 0;
+        if (hidden > 0 || path.data[0] == '/') {
+            slashes += !divided;
+            owes_slash = true;
+        } else {
+            if (owes_slash) {
+                output[length++] = '/';
+            }
+            output[length++] = path.data[0];
+            owes_slash = false;
+        }
+        path = span_after(path, hidden > 0 ? hidden : 1);
+    }
+    *shared_segments = slashes - divided;
+    return (span){output, length};
+}
+
 span host_name_of(span host) {
     size_t end = host.length;
     while (end > 0 && ascii_is_digit(host.data[end - 1])) {

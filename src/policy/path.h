@@ -24,6 +24,15 @@ MUST_USE bool path_resolve(span path, char *output, span *resolved);
  */
 span path_normalise(span path, char *output);
 
+/* Whether a normal path has %2f or a backslash, which some servers take for a slash. */
+bool path_hides_slash(span path);
+
+/*
+ * A normal path as those servers read it. `output` has room for it. Sets `*shared_segments` to the
+ * number of segments before the first that is divided.
+ */
+span path_divide(span path, char *output, size_t *shared_segments);
+
 /* Takes the first segment out of a normal path that is not empty. */
 static inline span path_take_segment(span *rest) {
     size_t end = 1;

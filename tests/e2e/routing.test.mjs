@@ -99,3 +99,29 @@ test('each route goes to its own upstream', async (t) => {
 
   assert.deepEqual([users.paths(), orders.paths()], [['/users/1', '/users/3'], ['/orders/2']]);
 });
+
+test('a hidden slash that spells another route is 400, and otherwise a character', async (t) => {
+  const gateway = await startNamedRoutes(t, [
+    { name: 'login', match: '/auth/login' },
+    { name: 'admin', match: '/admin/*' },
+    { name: 'package', match: '/packages/{name}' },
+    { name: 'delete', match: '/packages/{name}/delete' },
+    { name: 'version', match: '/packages/{name}/{version}' },
+    { name: 'rest', match: '/*' },
+  ]);
+  for (const [path, expected] of [
+    ['/auth%2Flogin', 400],
+    ['/%2fauth/login', 400],
+    ['/auth/login%2F', 400],
+    ['/auth\\login', 400],
+    ['/admin%5Cusers', 400],
+    ['/packages/x%2Fdelete', 400],
+    ['/packages/@scope%2Fx', 'package'],
+    ['/packages/@scope%2Fx/delete', 'delete'],
+    ['/admin/a%2Fb', 'admin'],
+    ['/other%2Flogin', 'rest'],
+    ['/%2F', 'rest'],
+  ]) {
+    assert.equal(await routeOf(t, gateway, `GET ${path}`), expected, path);
+  }
+});

@@ -1,5 +1,5 @@
 // Which requests share a bucket: addresses, trusted proxies, headers, routes and lists of them.
-import { assert, exchange, get, startGateway, startLimiter, test } from './support/index.mjs';
+import { assert, exchange, get, runHeadgate, startGateway, startLimiter, test } from './support/index.mjs';
 
 const respond = { status: 200 };
 
@@ -118,4 +118,28 @@ test('an exempt address skips that limit alone', async (t) => {
   });
   assert.deepEqual(await gateway.statuses(4, '/', { from: '127.0.0.9' }), [200, 200, 200, 429]);
   assert.deepEqual(await gateway.statuses(2), [200, 429]);
+});
+
+test('a cost can be the Content-Length, and a header that no limit sees is an error', async (t) => {
+  const gateway = await startLimiter(t, {
+    bytes: { rate: '1000/1000h', cost: { from: 'header:Content-Length', default: 7 } },
+  });
+  const remainingAfter = async (options) => (await gateway.request('/', options)).headers['x-ratelimit-remaining'];
+  assert.equal(await remainingAfter({ body: 'x'.repeat(400) }), '600');
+  assert.equal(await remainingAfter(), '593');
+
+  const limits = { sockets: { rate: '1/s', key: 'header:upgrade', missing: 'skip' } };
+  const policy = { limits, routes: [{ match: '/*', limits: 'sockets', respond }] };
+  const { status, stderr } = await runHeadgate(t, ['check', 'policy.yaml'], { policy });
+  assert.equal(status, 2);
+  assert.match(stderr, /upgrade belongs to the connection/);
+});
+
+test('a value is the same inside a list or an object of the query', async (t) => {
+  const gateway = await startOneEach(t, { key: 'query:user' });
+  assert.equal(await gateway.statusOf('/?user=ann'), 200);
+  for (const name of ['user[]', 'user[0]', 'user%5Bin%5D[0]'])
+    assert.equal(await gateway.statusOf(`/?${name}=ann`), 429);
+  assert.equal(await gateway.statusOf('/?user=decoy&user[0]=ann'), 400);
+  assert.equal(await gateway.statusOf('/?user=bob&user.name=ann&username=ann'), 200);
 });

@@ -22,7 +22,7 @@ static void every_spelling_of_a_path_finds_its_route(void **state) {
         assert_span_equal(site.pipeline.route->name, "login");
         assert_span_equal(site.pipeline.target, spellings[i][spellings[i][1] != NULL]);
     }
-    const char *others[] = {"/auth%2Flogin", "/auth/login/x", "/auth/.../login", "/%", "/",
+    const char *others[] = {"/auth%2Fother", "/auth/login/x", "/auth/.../login", "/%", "/",
                             "/.well-known",  "/a..b%2F..c"};
     for (size_t i = 0; i < COUNT_OF(others); i++) {
         assert_call(FORWARDED, others[i]);
