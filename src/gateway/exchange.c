@@ -86,8 +86,27 @@ void exchange_fail(struct exchange *exchange, unsigned status, const char *messa
     exchange_answer(exchange);
 }
 
+/* A slow reader on either side may still be taking what was queued for it. */
+static bool waits_for_slow_reader(struct exchange *exchange) {
+    const int64_t stall_ns = exchange->passage.pipeline.policy->timeouts.stall_ns;
+    const int64_t client_ns = exchange->stage == EXCHANGE_RELAYING
+                                  ? stream_quiet_ns(exchange->request->stream)
+                                  : TIMER_NEVER;
+    const int64_t upstream_ns = exchange->stage >= EXCHANGE_CALLING && exchange->call.stream != NULL
+                                    ? stream_quiet_ns(exchange->call.stream)
+                                    : TIMER_NEVER;
+    const int64_t quiet_ns = client_ns < upstream_ns ? client_ns : upstream_ns;
+    if (quiet_ns < stall_ns) {
+        loop_set_timer(exchange->worker->loop, &exchange->stall, stall_ns - quiet_ns);
+    }
+    return quiet_ns < stall_ns;
+}
+
 static void on_stall(struct timer *timer) {
     struct exchange *exchange = OWNER_OF(timer, struct exchange, stall);
+    if (waits_for_slow_reader(exchange)) {
+        return;
+    }
     if (exchange->stage == EXCHANGE_RELAYING) {
         exchange_fail(exchange, 0, NULL, "The response stalled");
     } else if (exchange->awaits_client) {
@@ -166,6 +185,8 @@ void gateway_handle(struct http_server *server, struct request *request) {
         .host = request->head.host,
         .target = request->head.target,
         .fields = request->head.fields,
+        .content_length =
+            request->head.content_length == LENGTH_UNSTATED ? NULL : &request->head.content_length,
         .peer = request->peer.address,
     };
     stream_listen(request->stream, &events, exchange);

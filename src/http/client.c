@@ -59,7 +59,8 @@ static void close_stream(struct stream *stream) {
 
 struct stream *http_client_begin(struct http_client *client, struct arena *arena) {
     static const struct stream_methods methods = {send_head,    h1_send_data,  h1_send_end,
-                                                  pause_stream, resume_stream, close_stream};
+                                                  pause_stream, resume_stream, close_stream,
+                                                  h1_quiet_ns};
     client->wire =
         (struct h1_wire){.socket = &client->socket, .stream.methods = &methods, .arena = arena};
     client->informational_count = 0;

@@ -134,5 +134,5 @@ static void close_stream(struct stream *stream) {
     }
 }
 
-const struct stream_methods h1_response_methods = {send_head,  h1_send_data, h1_send_end,
-                                                   pause_body, resume_body,  close_stream};
+const struct stream_methods h1_response_methods = {
+    send_head, h1_send_data, h1_send_end, pause_body, resume_body, close_stream, h1_quiet_ns};

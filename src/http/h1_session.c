@@ -154,11 +154,14 @@ static void on_end(struct socket *socket, int error) {
     }
 }
 
+/* Once the response has begun there is no byte to send ahead. Output under way does as well; with
+ * none, the client must be taken to have left, or a silent stream would outlive it. */
 static void on_hangup(struct socket *socket, bool gone) {
     struct connection *connection = connection_of(socket);
     const struct h1_session *session = &connection->h1;
     const bool has_more_input = socket->unused_input != NULL;
-    if (gone || (session->request != NULL && session->wire.head_sent && !has_more_input)) {
+    if (gone || (session->request != NULL && session->wire.head_sent && !has_more_input &&
+                 !socket_has_output_under_way(socket))) {
         abort_connection(connection);
     } else if (session->request != NULL && !session->wire.head_sent) {
         h1_probe(connection);
@@ -177,7 +180,9 @@ static void on_timeout(struct socket *socket) {
     static const struct http_fault slow = {408, "The request's head took too long to arrive"};
     struct connection *connection = connection_of(socket);
     if (socket->congested) {
-        socket_reset(socket);
+        if (!socket_wait_for_slow_reader(socket, connection->server->timeouts.stall_ns)) {
+            socket_reset(socket);
+        }
     } else if (connection->h1.head_started) {
         start_request(connection, NULL, &slow);
     } else {

@@ -87,6 +87,10 @@ void h1_send_end(struct stream *stream, struct fields trailers) {
     wire->outgoing = wire->all_sent ? FRAMING_NONE : wire->outgoing;
 }
 
+int64_t h1_quiet_ns(struct stream *stream) {
+    return socket_quiet_ns(h1_wire_of(stream)->socket);
+}
+
 enum body_result h1_receive_body(struct h1_wire *wire, span *input) {
     struct stream *stream = &wire->stream;
     struct arena discarded = {0};

@@ -32,6 +32,7 @@ void h1_end_head(struct h1_wire *wire, struct text *text, const struct head *hea
 /* Stream methods. */
 bool h1_send_data(struct stream *stream, span bytes);
 void h1_send_end(struct stream *stream, struct fields trailers);
+int64_t h1_quiet_ns(struct stream *stream);
 
 /* Takes one step through the incoming body, and tells the stream's owner if there still is one. */
 enum body_result h1_receive_body(struct h1_wire *wire, span *input);

@@ -242,6 +242,9 @@ static int on_frame(nghttp2_session *nghttp2, const nghttp2_frame *frame, void *
         session->made_progress = true;
     } else if (frame->hd.type == NGHTTP2_DATA) {
         stream = nghttp2_session_get_stream_user_data(nghttp2, frame->hd.stream_id);
+    } else if (!session->greeted) {
+        session->greeted = true;
+        session->made_progress = true;
     }
     if (stream == NULL) {
         return 0;

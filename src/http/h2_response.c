@@ -60,6 +60,7 @@ static int write_data(nghttp2_session *nghttp2, nghttp2_frame *frame, const uint
     socket_write(socket, (span){(const char *)frame_header, H2_FRAME_HEADER_LENGTH});
     socket_write(socket, span_first(buffer_span(stream->unsent), length));
     buffer_consume(h2_buffers(session), &stream->unsent, length);
+    stream->written_ns = socket_loop(socket)->now.monotonic_ns;
     session->made_progress = true;
     if (stream->congested && stream->unsent == NULL && stream->stream.events != NULL) {
         stream->congested = false;
@@ -163,6 +164,13 @@ static void send_end(struct stream *handled, struct fields trailers) {
     }
 }
 
+bool h2_awaits_socket(const struct h2_stream *stream) {
+    nghttp2_session *nghttp2 = stream->session->nghttp2;
+    return stream->unsent != NULL && stream->session->connection->socket.congested &&
+           nghttp2_session_get_remote_window_size(nghttp2) > 0 &&
+           nghttp2_session_get_stream_remote_window_size(nghttp2, stream->id) > 0;
+}
+
 static void close_stream(struct stream *handled) {
     struct h2_stream *stream = stream_of(handled);
     struct h2_session *session = stream->session;
@@ -176,5 +184,16 @@ static void close_stream(struct stream *handled) {
     h2_flush_later(session);
 }
 
-const struct stream_methods h2_response_methods = {send_head,     send_data,      send_end,
-                                                   h2_pause_body, h2_resume_body, close_stream};
+/* What the socket sends counts only for a stream that waits for nothing but the socket. */
+static int64_t quiet_ns(struct stream *handled) {
+    const struct h2_stream *stream = stream_of(handled);
+    const struct socket *socket = &stream->session->connection->socket;
+    const int64_t own_ns = stream->written_ns == 0
+                               ? TIMER_NEVER
+                               : socket_loop(socket)->now.monotonic_ns - stream->written_ns;
+    const int64_t socket_ns = h2_awaits_socket(stream) ? socket_quiet_ns(socket) : TIMER_NEVER;
+    return own_ns < socket_ns ? own_ns : socket_ns;
+}
+
+const struct stream_methods h2_response_methods = {
+    send_head, send_data, send_end, h2_pause_body, h2_resume_body, close_stream, quiet_ns};

@@ -162,13 +162,25 @@ static void on_drained(struct socket *socket) {
     h2_flush_later(connection_of(socket)->h2);
 }
 
+static bool waits_for_slow_reader(struct connection *connection) {
+    LIST_FOR_EACH (link, &connection->h2->streams) {
+        if (h2_awaits_socket(OWNER_OF(link, struct h2_stream, link))) {
+            return socket_wait_for_slow_reader(&connection->socket,
+                                               connection->server->timeouts.stall_ns);
+        }
+    }
+    return false;
+}
+
 /* RFC 9113 section 6.8: the second GOAWAY comes after requests already on their way have arrived.
  */
 static void on_timeout(struct socket *socket) {
     struct connection *connection = connection_of(socket);
     struct h2_session *session = connection->h2;
     if (!session->leaving) {
-        say_goodbye(connection, NGHTTP2_NO_ERROR);
+        if (!waits_for_slow_reader(connection)) {
+            say_goodbye(connection, NGHTTP2_NO_ERROR);
+        }
         return;
     }
     nghttp2_submit_goaway(session->nghttp2, NGHTTP2_FLAG_NONE,
@@ -253,7 +265,6 @@ bool h2_start(struct connection *connection) {
     }
     session->connection = connection;
     session->flush.run = flush;
-    session->made_progress = true;
     list_init(&session->streams);
     connection->h2 = session;
     connection->socket.events = &protocol.events;

@@ -16,6 +16,7 @@ struct h2_session {
     const struct h2_block *outgoing_block; /* for the frame that nghttp2 hands out next */
     size_t handled_count;                  /* streams that a handler holds */
     unsigned waste;     /* rises with each stream that ends badly, falls with the rest */
+    bool greeted;       /* the preface is whole; until then the header timeout runs on */
     bool stalled;       /* a response was given up because the client did not take it */
     bool leaving;       /* the first GOAWAY of a drain is out */
     bool made_progress; /* since the timeout was last set */
@@ -42,6 +43,7 @@ struct h2_stream {
     bool end_due; /* the handler is yet to hear of it */
 
     struct buffer *unsent;
+    int64_t written_ns;      /* when some of it last went to the socket */
     struct h2_block *blocks; /* for the heads and trailers that nghttp2 has yet to frame */
     bool has_trailers;
     bool sends_body;
@@ -66,6 +68,9 @@ extern const struct stream_methods h2_response_methods;
 /* Stream methods. */
 void h2_pause_body(struct stream *stream);
 void h2_resume_body(struct stream *handled);
+
+/* Whether it has data that the client's windows allow, but the socket has no room for. */
+bool h2_awaits_socket(const struct h2_stream *stream);
 
 /* Forgets what is unread, and gives its share of the connection's window back. */
 void h2_discard_body(struct h2_stream *stream);

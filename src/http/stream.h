@@ -34,6 +34,7 @@ struct stream_methods {
     void (*pause)(struct stream *stream);
     void (*resume)(struct stream *stream);
     void (*close)(struct stream *stream);
+    int64_t (*quiet_ns)(struct stream *stream);
 };
 
 static inline void stream_listen(struct stream *stream, const struct stream_events *events,
@@ -64,6 +65,12 @@ static inline void stream_pause(struct stream *stream) {
 
 static inline void stream_resume(struct stream *stream) {
     stream->methods->resume(stream);
+}
+
+/* How long ago the peer last took some of what was sent, or TIMER_NEVER. It is for a timeout to ask
+ * before it gives up: on_drained comes only once much has left. */
+static inline int64_t stream_quiet_ns(struct stream *stream) {
+    return stream->methods->quiet_ns(stream);
 }
 
 /* A message that was ended is still delivered. One that was not, the peer sees as broken. */

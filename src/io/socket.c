@@ -90,10 +90,10 @@ static void on_due(struct timer *timer) {
     struct socket *socket = OWNER_OF(timer, struct socket, timer);
     if (socket_is_open(socket)) {
         socket->events->on_timeout(socket);
-    } else if (socket->phase == SOCKET_FINISHING) {
-        socket_reset(socket);
-    } else {
+    } else if (socket->phase != SOCKET_FINISHING) {
         socket_close(socket);
+    } else if (!socket_wait_for_slow_reader(socket, socket->finish_wait_ns)) {
+        socket_reset(socket);
     }
 }
 
@@ -104,12 +104,19 @@ void socket_adopt(struct socket *socket, struct loop *loop, int descriptor,
     watch_open(&socket->watch, loop, descriptor, &watch_events, WANT_BYTES);
 }
 
+/* A kernel without IPv6 has no socket for such an address. One of the other family then fails to
+ * connect, as to any address out of reach, and the caller goes on to its next. */
+static int open_descriptor(int family) {
+    const int type = SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC;
+    const int descriptor = socket(family, type, 0);
+    return descriptor < 0 && errno == EAFNOSUPPORT ? socket(AF_INET, type, 0) : descriptor;
+}
+
 int socket_connect(struct socket *connection, struct loop *loop,
                    const struct socket_address *address, const struct socket_events *events) {
     union kernel_address kernel;
     const socklen_t size = socket_address_to_kernel(address, &kernel);
-    const int descriptor =
-        socket(kernel.any.sa_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+    const int descriptor = open_descriptor(kernel.any.sa_family);
     if (descriptor < 0) {
         return errno;
     }
@@ -137,6 +144,7 @@ void socket_finish(struct socket *socket, int64_t wait_ns, bool linger) {
         socket_set_timeout(socket, wait_ns);
         socket->phase = SOCKET_FINISHING;
         socket->linger_wanted = linger;
+        socket->finish_wait_ns = wait_ns;
         watch_unsettle(&socket->watch);
     }
 }

@@ -51,6 +51,7 @@ struct socket {
     struct buffer *output;  /* written, not yet encrypted or handed to the kernel */
     struct buffer *sending; /* the kernel may be reading this */
     struct tls *tls;
+    int64_t finish_wait_ns;
     int input_error;
     uint8_t phase;      /* enum socket_phase */
     uint8_t bulk_score; /* rises with large receives and falls with small ones */
@@ -88,6 +89,16 @@ void socket_commit(struct socket *socket, const struct text *written);
 /* Whether the writer should stop until on_drained. */
 bool socket_is_congested(struct socket *socket);
 
+/* How long ago the kernel last sent the peer new data, or TIMER_NEVER. It holds megabytes, so a
+ * slow reader can be taking them for minutes with no event here. It costs a system call. */
+int64_t socket_quiet_ns(const struct socket *socket);
+
+/* For a timeout: sets it again, to end `wait_ns` after that moment, if output is still leaving. */
+bool socket_wait_for_slow_reader(struct socket *socket, int64_t wait_ns);
+
+/* Whether some output is yet to be acknowledged. A peer that has closed answers it with a reset. */
+bool socket_has_output_under_way(const struct socket *socket);
+
 /* Stops on_data. The kernel is told only once enough has piled up, so a short pause is free. */
 static inline void socket_pause(struct socket *socket) {
     socket->paused = true;
@@ -115,8 +126,9 @@ static inline void socket_set_timeout(struct socket *socket, int64_t wait_ns) {
     }
 }
 
-/* Sends what is left, within `wait_ns`, and closes. With `linger`, input is discarded for a little
- * longer: closing on unread input sends a reset, which can destroy the answer on its way. */
+/* Sends what is left, unless the peer takes none for `wait_ns`, and closes. With `linger`, input is
+ * discarded for a little longer: closing on unread input sends a reset, which can destroy the
+ * answer on its way. */
 void socket_finish(struct socket *socket, int64_t wait_ns, bool linger);
 
 /* Closes now and drops unsent output. Idempotent. */

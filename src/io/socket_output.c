@@ -1,6 +1,9 @@
 /* A socket's output: collecting, encrypting and sending. A failed send only ends the output, as the
  * peer may have answered before it closed. */
 #include <errno.h>
+#include <linux/sockios.h>
+#include <netinet/tcp.h>
+#include <sys/ioctl.h>
 
 #include "io/socket_private.h"
 #include "io/tls.h"
@@ -74,6 +77,31 @@ bool socket_is_congested(struct socket *socket) {
 
 bool socket_is_flushed(const struct socket *socket) {
     return socket->sending == NULL && socket->output == NULL;
+}
+
+bool socket_has_output_under_way(const struct socket *socket) {
+    int queued = 0;
+    return !socket_is_flushed(socket) ||
+           (ioctl(socket->watch.descriptor, SIOCOUTQ, &queued) == 0 && queued > 0);
+}
+
+int64_t socket_quiet_ns(const struct socket *socket) {
+    struct tcp_info info = {0};
+    socklen_t size = sizeof info;
+    /* Sending the same bytes again is no progress. */
+    const bool known =
+        socket->phase != SOCKET_CONNECTING &&
+        getsockopt(socket->watch.descriptor, IPPROTO_TCP, TCP_INFO, &info, &size) == 0 &&
+        info.tcpi_retransmits == 0;
+    return known ? info.tcpi_last_data_sent * MILLISECOND_NS : TIMER_NEVER;
+}
+
+bool socket_wait_for_slow_reader(struct socket *socket, int64_t wait_ns) {
+    const int64_t quiet_ns = socket_is_flushed(socket) ? TIMER_NEVER : socket_quiet_ns(socket);
+    if (quiet_ns < wait_ns) {
+        loop_set_timer(socket->watch.loop, &socket->timer, wait_ns - quiet_ns);
+    }
+    return quiet_ns < wait_ns;
 }
 
 static struct buffer *take_ciphertext(struct socket *socket) {

@@ -157,7 +157,9 @@ static enum tls_progress progress_after_stop(struct tls *tls) {
     if (SSL_get_shutdown(tls->ssl) & SSL_RECEIVED_SHUTDOWN) {
         return tls->established && ERR_peek_error() == 0 ? TLS_ENDED : fail(tls);
     }
-    return SSL_want_read(tls->ssl) ? TLS_NEEDS_INPUT : fail(tls);
+    /* A handshake that has failed on a bad record still claims that it wants to read. */
+    return SSL_want_read(tls->ssl) && BIO_should_read(SSL_get_rbio(tls->ssl)) ? TLS_NEEDS_INPUT
+                                                                              : fail(tls);
 }
 
 void tls_begin(struct tls *tls) {

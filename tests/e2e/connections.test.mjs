@@ -110,3 +110,16 @@ test("an upstream that closes its connection does not close the client's", async
   (await forward(get('/b'))).server.send(ok('second'));
   assert.equal((await client.readMessage()).body, 'second');
 });
+
+test('a client that half-closes during a large answer gets all of it', async (t) => {
+  const length = 16 << 20;
+  const upstream = await startUpstream(t, (_, response) => response.end(Buffer.alloc(length)));
+  const client = await connect(t, await startProxy(t, upstream));
+  await client.send(get()).readHead();
+  client.socket.pause();
+  await sleep(300);
+  client.socket.end();
+  await sleep(100);
+  client.socket.resume();
+  assert.equal((await client.readToEnd()).length, length);
+});

@@ -2,14 +2,19 @@
 import {
   assert,
   connect,
+  connectFrames,
+  FRAME,
+  frame,
   get,
   head,
+  headersFrame,
   ok,
   post,
   sleep,
   startProgram,
   startProxy,
   startRawProxy,
+  startUpstream,
   test,
   until,
 } from './support/index.mjs';
@@ -32,6 +37,14 @@ test('header: a client that says nothing is dropped', async (t) => {
   await assertTakesTheTimeout(async () => {
     assert.match(await (await connect(t, gateway)).readToEnd(), /^$|^HTTP\/1.1 408/);
   });
+});
+
+test('header: so is one that never finishes the HTTP/2 preface', async (t) => {
+  const { client, gateway } = await startRawProxy(t, only('header', 1000));
+  const greeted = await connectFrames(t, gateway);
+  await client.send('PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n').readToEnd();
+  await sleep(SHORT_MS);
+  assert.equal(greeted.closed, false);
 });
 
 test('header: dripping bytes buys no time', async (t) => {
@@ -106,6 +119,40 @@ test('stall: a slow response that keeps moving may take longer', async (t) => {
   for (let sent = 0; sent < 20; sent++) await sleep(100, server.send('x'));
 
   assert.equal((await client.readMessage()).body, 'x'.repeat(20));
+});
+
+// The kernel holds megabytes for a reader, and takes no more until a good part of them has left.
+async function readSlowly(readable) {
+  readable.pause();
+  for (let turn = 0; turn < 100; turn++) await sleep(30, readable.read(20_000));
+  readable.resume();
+}
+
+const LARGE_BODY = Buffer.alloc(16 << 20);
+
+for (const version of ['1.1', '2']) {
+  test(`stall: an HTTP/${version} client that reads slowly is not dropped`, async (t) => {
+    const upstream = await startUpstream(t, (_, response) => response.end(LARGE_BODY));
+    const gateway = await startProxy(t, upstream, only('stall', 1500));
+    const client = version === '2' ? await connectFrames(t, gateway) : await connect(t, gateway);
+    const wide = '\x7f\0\0\0';
+    const windows = frame(FRAME.SETTINGS, 0, 0, `\0\x04${wide}`) + frame(FRAME.WINDOW_UPDATE, 0, 0, wide);
+    client.send(version === '2' ? windows + headersFrame(1) : get());
+    await readSlowly(client.socket);
+
+    const [{ bytes, error }] = await gateway.logEntries(1);
+    assert.deepEqual([bytes, error], [LARGE_BODY.length, undefined]);
+  });
+}
+
+test('stall: an upstream that reads slowly gets no 504', async (t) => {
+  const { client, forward } = await startRawProxy(t, only('stall', 1500));
+  const { server } = await forward(post('/', `Content-Length: ${LARGE_BODY.length}`));
+  client.socket.write(LARGE_BODY);
+  await readSlowly(server.socket);
+  await server.read(LARGE_BODY.length);
+  server.send(ok());
+  assert.equal((await client.readMessage()).status, 200);
 });
 
 // A listener that never accepts ignores new connections once its backlog is full.

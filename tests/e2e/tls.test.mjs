@@ -13,6 +13,7 @@ import {
   run,
   runHeadgate,
   startProxy,
+  startRawUpstream,
   startTlsProxy,
   startUpstream,
   test,
@@ -174,4 +175,16 @@ test('run and check name a wrong certificate, key or authority', async (t) => {
       assert.match(stderr, named);
     }
   }
+});
+
+test('a peer that does not speak TLS fails at once, as a client and as an upstream', async (t) => {
+  const timeouts = { header: '1h', connect: '1h', stall: '1h' };
+  const upstream = await startRawUpstream(t);
+  const gateway = await startTlsProxy(t, { url: upstream.url.replace('http', 'https') }, { timeouts });
+  await (await connect(t, gateway)).send(get()).readToEnd();
+
+  const status = gateway.statusOf('/');
+  (await upstream.accept()).send('HTTP/1.1 400 Bad Request\r\nContent-Length: 0\r\n\r\n');
+  assert.equal(await status, 502);
+  await gateway.printed(/is down: wrong version number/);
 });

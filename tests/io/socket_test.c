@@ -1,6 +1,10 @@
 #include "support/unit.h"
 
 #include <errno.h>
+#include <linux/filter.h>
+#include <linux/seccomp.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
 
 #include "io/listener.h"
 #include "io/socket.h"
@@ -171,6 +175,30 @@ static void a_second_gateway_cannot_join_a_port(void **state) {
     assert_int_equal(listener_bind(&scene->address, false, descriptors, 2), EADDRINUSE);
 }
 
+/* For the rest of the process. The first argument's low half comes first on little-endian CPUs. */
+static bool take_ipv6_away(void) {
+    struct sock_filter steps[] = {
+        BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
+        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_socket, 0, 3),
+        BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, args)),
+        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, AF_INET6, 0, 1),
+        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | EAFNOSUPPORT),
+        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
+    };
+    const struct sock_fprog program = {COUNT_OF(steps), steps};
+    return prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0 &&
+           prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &program) == 0;
+}
+
+static void without_ipv6_such_an_address_is_only_unreachable(void **state) {
+    struct scene *scene = *state;
+    if (!take_ipv6_away()) {
+        skip();
+    }
+    scene->address.ip = (struct address){.bytes[15] = 1};
+    assert_int_equal(connect_client(scene)->error, EAFNOSUPPORT);
+}
+
 #define ON_BOTH_BACK_ENDS(test)                                                                    \
     cmocka_unit_test_prestate_setup_teardown(test, set_up, tear_down, &fastest),                   \
         cmocka_unit_test_prestate_setup_teardown(test, set_up, tear_down, &epoll)
@@ -183,6 +211,7 @@ int main(void) {
         ON_BOTH_BACK_ENDS(more_ready_sockets_than_buffers_are_all_served),
         ON_BOTH_BACK_ENDS(a_reset_and_a_refusal_end_the_input_with_an_error),
         ON_BOTH_BACK_ENDS(a_second_gateway_cannot_join_a_port),
+        ON_BOTH_BACK_ENDS(without_ipv6_such_an_address_is_only_unreachable),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -30,7 +30,16 @@ export function http2Request(session, path, { headers, body } = {}) {
   return http2Response(body === undefined ? stream : stream.end(body));
 }
 
-export const FRAME = { DATA: 0, HEADERS: 1, RST_STREAM: 3, SETTINGS: 4, PING: 6, GOAWAY: 7, CONTINUATION: 9 };
+export const FRAME = {
+  DATA: 0,
+  HEADERS: 1,
+  RST_STREAM: 3,
+  SETTINGS: 4,
+  PING: 6,
+  GOAWAY: 7,
+  WINDOW_UPDATE: 8,
+  CONTINUATION: 9,
+};
 export const FLAG = { END_STREAM: 1, END_HEADERS: 4 };
 
 export function frame(type, flags, stream, payload = '') {
