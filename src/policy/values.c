@@ -91,8 +91,11 @@ bool read_word(struct reader *reader, const struct node *value, const struct set
 static bool parse_whole(span text, uint64_t *number) {
     char buffer[DECIMAL_MAX_LENGTH];
     struct text digits = text_over(buffer, sizeof buffer);
-    for (span whole = span_cut(&text, '.'); whole.length > 0;) {
-        text_add(&digits, span_cut(&whole, '_'));
+    const span whole = span_cut(&text, '.');
+    for (size_t i = 0; i < whole.length; i++) {
+        if (whole.data[i] != '_') {
+            text_add_char(&digits, whole.data[i]);
+        }
     }
     /* Three zeros may be a thousands group. */
     const bool no_fraction = text.length <= 2 && span_starts_with(SPAN("00"), text);
