@@ -70,6 +70,7 @@ static const char *const readable[][2] = {
 
 static const char *const unreadable[] = {
     "hello",
+    "192.0.2.1 - - " NOON " \"GET / HTTP/1.1\" 200 5\r192.0.2.2 - -",
     "192.0.2.1 - - [30/Feb/2027:12:00:00 +0000] \"GET / HTTP/1.1\" 200 5",
     "192.0.2.1 - - [02/Jan/2027:12:00:00 EST] \"GET / HTTP/1.1\" 200 5",
     "192.0.2.1 - - " NOON " \"GET /cut",

@@ -66,6 +66,10 @@ static void start_entry(struct line_reader *reader) {
 
 const char *line_read(struct line_reader *reader, span line) {
     start_entry(reader);
+    /* The lines after the first would pass for its trailing fields. */
+    if (line.length > 0 && memchr(line.data, '\r', line.length) != NULL) {
+        return "it has a carriage return inside; lines must end in LF or CRLF";
+    }
     if (line.length > 0 && line.data[0] == '{') {
         return read_json(reader, line, SPAN(""));
     }
