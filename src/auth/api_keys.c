@@ -9,12 +9,14 @@
 struct api_keys {
     struct arena arena;
     struct name_index by_hash;
+    struct api_key *newest;
 };
 
 /* One block, so that a lookup among many keys touches few cache lines. */
 struct api_key {
     struct digest hash;
     struct identity identity;
+    struct api_key *older;
     span storage[];
 };
 
@@ -36,12 +38,20 @@ bool api_keys_add(struct api_keys *keys, const struct digest *hash,
         return false;
     }
     key->hash = *hash;
+    key->older = keys->newest;
+    keys->newest = key;
     key->identity = identity_pack(identity, key->storage);
     return name_index_add(&keys->by_hash, &keys->arena, digest_span(&key->hash), &key->identity);
 }
 
 const struct identity *api_keys_find(const struct api_keys *keys, const struct digest *hash) {
     return name_index_find(&keys->by_hash, digest_span(hash));
+}
+
+const struct identity *api_keys_next(const struct api_keys *keys, const struct identity *previous) {
+    const struct api_key *key =
+        previous != NULL ? OWNER_OF(previous, struct api_key, identity)->older : keys->newest;
+    return key != NULL ? &key->identity : NULL;
 }
 
 size_t api_keys_count(const struct api_keys *keys) {

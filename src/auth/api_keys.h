@@ -17,6 +17,10 @@ MUST_USE bool api_keys_add(struct api_keys *keys, const struct digest *hash,
                            const struct identity *identity);
 
 const struct identity *api_keys_find(const struct api_keys *keys, const struct digest *hash);
+
+/* The key after `previous`, or the first after NULL; NULL at the end. */
+const struct identity *api_keys_next(const struct api_keys *keys, const struct identity *previous);
+
 size_t api_keys_count(const struct api_keys *keys);
 
 /* Makes "hg_" and 192 random bits, with no NUL after them. */

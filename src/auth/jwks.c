@@ -130,7 +130,9 @@ struct signing_keys *signing_keys_from_jwks(span document, const char **problem)
     }
     struct signing_keys *keys = signing_keys_new();
     json_t *root = json_loadb(document.data, document.length, JSON_REJECT_DUPLICATES, NULL);
-    *problem = keys != NULL ? add_keys(keys, root) : "out of memory";
+    *problem = keys == NULL   ? "out of memory"
+               : root == NULL ? "it is not valid JSON"
+                              : add_keys(keys, root);
     json_decref(root);
     if (*problem != NULL) {
         signing_keys_free(keys);

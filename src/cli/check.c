@@ -47,6 +47,9 @@ static void print_details(const struct policy_limit *limit) {
     if (limit->exempt.count > 0) {
         printf("  %zu exemption%s\n", limit->exempt.count, plural(limit->exempt.count));
     }
+    if (limit->ban.duration_ns > 0 && !limit->shadow) {
+        explain_ban(stdout, &limit->ban);
+    }
     if (limit->shadow) {
         puts("  shadow: it is counted and logged, but refuses nothing");
     } else if (limit->status != 429) {

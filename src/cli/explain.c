@@ -148,3 +148,9 @@ void explain_key(FILE *output, const struct policy_limit *limit) {
     }
     fputs(count == 0 ? "for all clients together" : "", output);
 }
+
+void explain_ban(FILE *output, const struct policy_ban *ban) {
+    fprintf(output, "  a key that it refuses %" PRIu64 " times within %s is banned for %s\n",
+            ban->after.capacity, exact_duration(ban->after.rate.period_us, "one ").text,
+            exact_duration(ban->duration_ns / MICROSECOND_NS, "one ").text);
+}

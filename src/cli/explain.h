@@ -9,3 +9,6 @@ void explain_rule(FILE *output, const struct policy_limit *limit, const struct r
 
 /* Writes whom the limit counts, such as "for each address and route". */
 void explain_key(FILE *output, const struct policy_limit *limit);
+
+/* Writes a line that says when a key is banned. */
+void explain_ban(FILE *output, const struct policy_ban *ban);

@@ -11,6 +11,10 @@ struct command {
     const char *help;
 };
 
+#define ADMIN_HELP                                                                                 \
+    "  --admin HOST:PORT  the admin listener, if it is not where FILE says\n"                      \
+    "  --json             print the admin API's own answer\n"
+
 static const struct command commands[] = {
     {"run", command_run, "Serve a policy, or put one limit before one upstream",
      "Usage: headgate run FILE\n"
@@ -47,6 +51,38 @@ static const struct command commands[] = {
      "\n"
      "  --share  of the ordinary clients that are never refused; by default 99.9%\n"
      "  --json   print the result as JSON\n"},
+    {"why", command_why, "Say why a client is refused: its limits, plan, overrides and bans",
+     "Usage: headgate why FILE --user NAME | --tenant NAME | --api-key ID | --ip ADDRESS\n"
+     "\n"
+     "Several may be given together. What is left out comes from the client's last refusal\n"
+     "and from the API keys.\n"
+     "\n"
+     "  --plan NAME        its plan, where only its tokens say that\n" ADMIN_HELP},
+    {"key", command_key, "Show, reset, credit or override one key of a limit",
+     "Usage: headgate key show   FILE LIMIT KEY...\n"
+     "       headgate key reset  FILE LIMIT KEY...         forget what it has spent\n"
+     "       headgate key credit FILE LIMIT KEY... AMOUNT  give back some of that\n"
+     "       headgate key set    FILE LIMIT KEY... [--rate RATE] [--burst N] [--queue N]\n"
+     "                           [--max N] [--unlimited] [--for 2h] [--reason TEXT]\n"
+     "       headgate key unset  FILE LIMIT KEY...         lift what `set` did\n"
+     "       headgate key list   FILE                      the overrides in force\n"
+     "\n"
+     "KEY has a value for each part of the limit's key, and none for a global limit.\n"
+     "\n"
+     "  --ip ADDRESS       with no KEY, or an empty one: the clients there that lack the part\n"
+     "  --plan NAME        the client's plan, where only its tokens say that\n" ADMIN_HELP},
+    {"ban", command_ban, "Ban a client, lift a ban, or list the bans",
+     "Usage: headgate ban FILE WHOM [--for 2h] [--reason TEXT]\n"
+     "       headgate ban FILE WHOM --lift\n"
+     "       headgate ban FILE --id ID --lift\n"
+     "       headgate ban FILE\n"
+     "\n"
+     "WHOM is an address or a range, --user NAME, --tenant NAME, --api-key ID, or\n"
+     "--limit LIMIT KEY... A banned client gets 403.\n"
+     "\n" ADMIN_HELP},
+    {"reload", command_reload, "Make the gateway read its policy again, and say how that went",
+     "Usage: headgate reload FILE\n"
+     "\n" ADMIN_HELP},
     {"api-key", command_api_key, "Make an API key, and the entry that accepts it",
      "Usage: headgate api-key ID [--user NAME] [--tenant NAME] [--plan NAME] [--scopes A,B]\n"
      "                           [--json]\n"

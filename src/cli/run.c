@@ -1,5 +1,6 @@
 #include <stdlib.h>
 
+#include "admin/admin.h"
 #include "cli/commands.h"
 #include "cli/options.h"
 #include "gateway/gateway.h"
@@ -37,7 +38,10 @@ static bool choose_loop(enum loop_kind *kind) {
 }
 
 int command_run(int argc, char **argv) {
-    struct runtime_settings settings = {.on_request = gateway_handle};
+    struct admin admin;
+    admin_init(&admin);
+    struct runtime_settings settings = {.on_request = gateway_handle,
+                                        .companion = &admin.companion};
     if (!choose_loop(&settings.loop_kind)) {
         return usage_error(argv[0], "HEADGATE_IO must be epoll or io_uring");
     }

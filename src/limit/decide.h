@@ -43,7 +43,7 @@ struct __attribute__((may_alias)) receipt {
 enum verdict {
     VERDICT_ALLOWED,
     VERDICT_REFUSED,
-    VERDICT_NO_MEMORY, /* refused, with nothing spent, because the system denied an allocation */
+    VERDICT_NO_MEMORY,   /* refused, with nothing spent, because the system denied an allocation */
     VERDICT_UNAVAILABLE, /* the same, because Redis is away and on_failure is deny */
 };
 
@@ -62,6 +62,9 @@ struct outcome limit_peek(const struct check *check, struct instant now);
 /* Forgets what the key has spent, or its slots. The check's cost is not used. Fails only in a full
  * table, if the key needs an entry to keep it from its overflow cell and can be given none. */
 bool limit_reset(const struct check *check, struct instant now);
+
+/* Gives back the check's cost out of what the key has spent, and at most all. Fails likewise. */
+bool limit_credit(const struct check *check, struct instant now);
 
 /* A receipt is used once: by whichever of these three comes first. Later calls do nothing. */
 

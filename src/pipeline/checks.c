@@ -4,26 +4,23 @@
 
 struct listing {
     struct pipeline *pipeline;
+    const struct order_book *orders; /* or NULL */
     bool login_failed;
     /* Why the last limit has no check, if that is a fault of the request. */
     const struct key_part *culprit;
     const char *problem;
 };
 
-/* NULL if the limit does not apply to this client. */
-static const struct policy_rule *rule_for_client(const struct pipeline *pipeline,
-                                                 const struct policy_limit *limit) {
-    const struct policy_rule *rule = limit_rule_for(limit, pipeline->identity->plan);
-    return rule->unlimited ||
-                   is_exempt(&limit->exempt, client_address(pipeline), pipeline->identity)
-               ? NULL
-               : rule;
+static bool exempts_client(const struct pipeline *pipeline, const struct policy_limit *limit) {
+    return is_exempt(&limit->exempt, client_address(pipeline), pipeline->identity);
 }
 
 bool checks_need_body(const struct pipeline *pipeline) {
     const struct route_limits limits = pipeline->route->limits;
     for (size_t i = 0; i < limits.count; i++) {
-        if (limits.items[i]->needs_body && rule_for_client(pipeline, limits.items[i]) != NULL) {
+        const struct policy_limit *limit = limits.items[i];
+        if (limit->needs_body && !exempts_client(pipeline, limit) &&
+            !limit_rule_for(limit, pipeline->identity->plan)->unlimited) {
             return true;
         }
     }
@@ -135,15 +132,37 @@ static const struct pipeline_problem *explain(const struct listing *listing,
     return problem_saying(listing->pipeline->arena, problem, message, COUNT_OF(message));
 }
 
+/* An override or a ban reaches a client on an unlimited plan too, where its key is known. */
+static const struct pipeline_problem *obey_orders(struct listing *listing,
+                                                  struct pipeline_check *check) {
+    const struct policy_limit *limit = check->limit;
+    if (!limit->shadow &&
+        order_book_find(listing->orders, ORDER_BAN_KEY, limit->name, check->key) != NULL) {
+        return &banned;
+    }
+    check->rule = rule_under_orders(listing->orders, limit, check->rule, check->key,
+                                    listing->pipeline->arena);
+    return check->rule != NULL ? NULL : &out_of_memory;
+}
+
 static const struct pipeline_problem *add_check(struct listing *listing,
                                                 const struct policy_limit *limit) {
     struct pipeline *pipeline = listing->pipeline;
     struct pipeline_check *check = &pipeline->checks[pipeline->check_count];
     check->limit = limit;
-    check->rule = rule_for_client(pipeline, limit);
+    check->rule = limit_rule_for(limit, pipeline->identity->plan);
     listing->problem = NULL;
-    if (check->rule != NULL && find_key(listing, limit, &check->key) &&
-        find_cost(listing, limit, &check->cost)) {
+    if (exempts_client(pipeline, limit) ||
+        (check->rule->unlimited && (listing->orders == NULL || limit->needs_body))) {
+        return NULL;
+    }
+    const bool keyed = find_key(listing, limit, &check->key);
+    const struct pipeline_problem *problem =
+        keyed && listing->orders != NULL ? obey_orders(listing, check) : NULL;
+    if (problem != NULL || check->rule->unlimited) {
+        return problem;
+    }
+    if (keyed && find_cost(listing, limit, &check->cost)) {
         pipeline->check_count++;
     } else if (listing->problem != NULL && limit->shadow) {
         pipeline->shadow_refuser = limit;
@@ -153,7 +172,8 @@ static const struct pipeline_problem *add_check(struct listing *listing,
     return NULL;
 }
 
-const struct pipeline_problem *list_checks(struct pipeline *pipeline, bool login_failed) {
+const struct pipeline_problem *list_checks(struct pipeline *pipeline,
+                                           const struct order_book *orders, bool login_failed) {
     const struct route_limits limits = pipeline->route->limits;
     if (limits.count == 0) {
         return NULL;
@@ -165,7 +185,7 @@ const struct pipeline_problem *list_checks(struct pipeline *pipeline, bool login
     }
     pipeline->outcomes = (struct outcome *)(void *)(pipeline->checks + limits.count);
 
-    struct listing listing = {.pipeline = pipeline, .login_failed = login_failed};
+    struct listing listing = {.pipeline = pipeline, .orders = orders, .login_failed = login_failed};
     const struct pipeline_problem *problem = NULL;
     for (size_t i = 0; i < limits.count && problem == NULL; i++) {
         problem = add_check(&listing, limits.items[i]);

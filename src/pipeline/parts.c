@@ -1,5 +1,6 @@
 #include "pipeline/parts.h"
 
+#include "pipeline/fold.h"
 #include "pipeline/form.h"
 #include "policy/path.h"
 
@@ -23,6 +24,20 @@ static void find_in_head(const struct pipeline *pipeline, span name, struct part
         struct text length = text_over(digits, sizeof digits);
         text_add_decimal(&length, (uint64_t)*request->content_length);
         part_value_offer_copy(value, arena_copy(pipeline->arena, text_span(&length)));
+    }
+}
+
+span part_spelling(enum part_kind kind, span text, struct arena *arena) {
+    switch (kind) {
+    case PART_METHOD:
+        /* HEAD runs the same code upstream as GET. */
+        return span_equal_folded(text, SPAN("HEAD")) ? SPAN("get") : lower_case(text, arena);
+    case PART_HOST:
+        return lower_case(host_name_of(text), arena);
+    case PART_BODY:
+        return fold_name(text, arena);
+    default:
+        return text;
     }
 }
 
@@ -94,13 +109,10 @@ void find_part(const struct pipeline *pipeline, const struct key_part *part,
         find_in_head(pipeline, part->name, value);
         break;
     case PART_METHOD:
-        /* HEAD runs the same code upstream as GET. */
-        part_value_offer_copy(value, span_equal_folded(request->method, SPAN("HEAD"))
-                                         ? SPAN("get")
-                                         : lower_case(request->method, pipeline->arena));
+        part_value_offer_copy(value, part_spelling(PART_METHOD, request->method, pipeline->arena));
         break;
     case PART_HOST:
-        part_value_offer_copy(value, lower_case(host_name_of(request->host), pipeline->arena));
+        part_value_offer_copy(value, part_spelling(PART_HOST, request->host, pipeline->arena));
         break;
     case PART_COOKIE:
         find_cookie(pipeline, part->name, value);

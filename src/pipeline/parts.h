@@ -40,6 +40,9 @@ static inline void find_header(struct fields fields, span name, struct part_valu
     }
 }
 
+/* A method, host or body field in its one spelling. Its data is NULL when memory has run out. */
+span part_spelling(enum part_kind kind, span text, struct arena *arena);
+
 void find_in_body(const struct pipeline *pipeline, span name, struct part_value *value);
 
 /* Any part but PART_IP and PART_GLOBAL, in its one spelling. */

@@ -26,6 +26,7 @@ static const struct pipeline_problem store_away = {.status = 503,
                                                    .outcome = REQUEST_SHED,
                                                    .message = "The rate limit store is unavailable",
                                                    .retry_after_s = 1};
+const struct pipeline_problem banned = DENIAL(403, "This client is banned");
 
 static const struct identity nobody;
 
@@ -198,9 +199,21 @@ static enum pipeline_step judge(struct pipeline *pipeline) {
     return conclude(pipeline);
 }
 
+static const struct order_book *orders_of(const struct pipeline_keyring *keyring) {
+    return keyring != NULL ? keyring->orders : NULL;
+}
+
+static bool bans_identity(const struct order_book *orders, const struct identity *identity) {
+    return order_book_find(orders, ORDER_BAN_USER, SPAN(""), identity->user) != NULL ||
+           order_book_find(orders, ORDER_BAN_TENANT, SPAN(""), identity->tenant) != NULL ||
+           order_book_find(orders, ORDER_BAN_API_KEY, SPAN(""), identity->api_key) != NULL;
+}
+
 /* At this point a problem is a failed login, which is charged before it is answered. */
-static enum pipeline_step charge(struct pipeline *pipeline) {
-    const struct pipeline_problem *problem = list_checks(pipeline, pipeline->problem != NULL);
+static enum pipeline_step charge(struct pipeline *pipeline,
+                                 const struct pipeline_keyring *keyring) {
+    const struct pipeline_problem *problem =
+        list_checks(pipeline, orders_of(keyring), pipeline->problem != NULL);
     if (problem != NULL) {
         pipeline->check_count = 0;
         return turn_away(pipeline, problem);
@@ -220,9 +233,12 @@ static enum pipeline_step admit(struct pipeline *pipeline, const struct pipeline
         }
         if (problem != NULL && problem->status == 401) {
             pipeline->problem = problem;
-            return charge(pipeline);
+            return charge(pipeline, keyring);
         }
-        problem = problem != NULL ? problem : authorize(pipeline);
+        if (problem == NULL) {
+            problem = bans_identity(orders_of(keyring), pipeline->identity) ? &banned
+                                                                            : authorize(pipeline);
+        }
         if (problem != NULL) {
             return turn_away(pipeline, problem);
         }
@@ -231,7 +247,7 @@ static enum pipeline_step admit(struct pipeline *pipeline, const struct pipeline
         pipeline->stage = STAGE_CHARGE;
         return PIPELINE_NEEDS_BODY;
     }
-    return charge(pipeline);
+    return charge(pipeline, keyring);
 }
 
 static enum pipeline_step arrive(struct pipeline *pipeline, const struct pipeline_keyring *keyring,
@@ -239,6 +255,11 @@ static enum pipeline_step arrive(struct pipeline *pipeline, const struct pipelin
     const struct policy *policy = pipeline->policy;
     if (!address_rules_admit(&policy->ip, client_address(pipeline))) {
         return turn_away(pipeline, &address_denied);
+    }
+    const struct order_book *orders = orders_of(keyring);
+    if (orders != NULL && client_address(pipeline) != NULL &&
+        address_set_contains(&orders->addresses, &pipeline->client)) {
+        return turn_away(pipeline, &banned);
     }
     /* Preflights are free, so they must not reach the upstream. */
     if (policy->cors.enabled && is_preflight(&pipeline->request)) {
@@ -257,7 +278,7 @@ enum pipeline_step pipeline_run(struct pipeline *pipeline, const struct pipeline
     case STAGE_IDENTIFY:
         return admit(pipeline, keyring, now);
     case STAGE_CHARGE:
-        return charge(pipeline);
+        return charge(pipeline, keyring);
     case STAGE_JUDGE:
         return judge(pipeline);
     default:

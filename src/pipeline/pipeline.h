@@ -7,6 +7,7 @@
 
 #include "auth/signature_guard.h"
 #include "auth/verifier.h"
+#include "pipeline/orders.h"
 #include "policy/policy.h"
 
 /* What a line of a log gives in place of the secrets that it leaves out. */
@@ -31,12 +32,13 @@ struct pipeline_request {
     struct pipeline_record record; /* zeroed, unless from a log */
 };
 
-/* What credentials are verified with. It is used only during one call of pipeline_run. */
+/* What changes while a policy is in force. It is used only during one call of pipeline_run. */
 struct pipeline_keyring {
     const struct api_keys *api_keys;         /* NULL: the policy's own */
     const struct signing_keys *signing_keys; /* NULL: the policy's own, if it has any */
     struct verifier *verifier;               /* this thread's */
     struct signature_guard *guard;           /* every thread's */
+    const struct order_book *orders;         /* overrides and bans; or NULL */
 };
 
 enum pipeline_step {

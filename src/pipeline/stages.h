@@ -13,6 +13,7 @@ struct pipeline_problem {
 };
 
 extern const struct pipeline_problem out_of_memory;
+extern const struct pipeline_problem banned;
 
 /* A copy of `problem` with a message made of the pieces; or out_of_memory. */
 const struct pipeline_problem *problem_saying(struct arena *arena, struct pipeline_problem problem,
@@ -43,7 +44,8 @@ const struct pipeline_problem *authorize(struct pipeline *pipeline);
 bool checks_need_body(const struct pipeline *pipeline);
 
 /* Lists the checks; after a failed login, only those by address. Returns NULL if all is well. */
-const struct pipeline_problem *list_checks(struct pipeline *pipeline, bool login_failed);
+const struct pipeline_problem *list_checks(struct pipeline *pipeline,
+                                           const struct order_book *orders, bool login_failed);
 
 /* Whether the request is a CORS preflight. */
 bool is_preflight(const struct pipeline_request *request);

@@ -84,6 +84,7 @@ static const struct setting limit_settings[] = {
     {LIMIT_SETTING(settle, read_settle), .example = "json:usage.total_tokens"},
     {.name = "plans"}, /* read last, as they build on the rest */
     {LIMIT_SETTING(exempt, read_exemptions), .example = "[10.0.0.0/8, user:ann]"},
+    {LIMIT_SETTING(ban, read_ban)},
     {LIMIT_SETTING(everywhere, read_boolean)},
     {LIMIT_SETTING(shadow, read_boolean)},
     {LIMIT_SETTING(sync, read_sync)},
@@ -122,6 +123,21 @@ static void check_timezone_is_used(struct reader *reader, const struct node *def
     }
 }
 
+static void check_ban(struct reader *reader, const struct node *definition,
+                      const struct policy_limit *limit) {
+    bool tells_clients_apart = limit->key.count == 0;
+    for (size_t i = 0; i < limit->key.count; i++) {
+        const enum part_kind kind = limit->key.items[i].kind;
+        tells_clients_apart |= kind != PART_GLOBAL && kind != PART_ROUTE && kind != PART_METHOD &&
+                               kind != PART_HOST && kind != PART_PATH;
+    }
+    if (limit->ban.duration_ns > 0 && !tells_clients_apart) {
+        faults_add(&reader->faults, node_get(definition, "ban")->place,
+                   "this key is shared by all clients, so a ban would shut out everyone; add ip or "
+                   "user to it");
+    }
+}
+
 static void read_limit(struct reader *reader, const struct node *definition,
                        struct policy_limit *limit) {
     struct draft draft = {.limit = *limit};
@@ -150,6 +166,7 @@ static void read_limit(struct reader *reader, const struct node *definition,
                 "a concurrency slot returns when its request ends; remove refund and settle");
         }
     }
+    check_ban(reader, definition, limit);
     limit->needs_body = limit->cost.from != NULL && limit->cost.from->kind == PART_BODY;
     for (size_t i = 0; i < limit->key.count; i++) {
         limit->needs_body |= limit->key.items[i].kind == PART_BODY;

@@ -3,6 +3,7 @@
 
 #include "limit/announce.h"
 #include "limit/redis/fleet.h"
+#include "policy/ban.h"
 #include "policy/exempt.h"
 #include "policy/key_parts.h"
 #include "policy/settlement.h"
@@ -12,6 +13,7 @@ struct policy_rule {
     span plan; /* empty for the limit's own */
     bool unlimited;
     struct rule rule;
+    struct rule_settings settings; /* what it was built from, for an override to build on */
     struct announcer announcer;
 };
 
@@ -36,6 +38,7 @@ struct policy_limit {
     bool everywhere;
     bool needs_body;
     struct exemptions exempt;
+    struct policy_ban ban;
     uint64_t memory; /* bytes */
     struct policy_rule own;
     struct policy_rule *plans;

@@ -45,6 +45,7 @@ static const struct setting timeout_settings[] = {
 };
 
 static const struct setting drain_settings[] = {
+    {DURATION_SETTING(struct policy_drain, delay)},
     {DURATION_SETTING(struct policy_drain, timeout)},
     {0},
 };
@@ -59,6 +60,7 @@ static const struct setting policy_settings[] = {
     {SETTING(struct policy, log, read_section), .table = log_settings},
     {SETTING(struct policy, state_dir, read_state_dir), .example = "/var/lib/headgate"},
     {SETTING(struct policy, store, read_store)},
+    {SETTING(struct policy, admin, read_admin)},
     {SETTING(struct policy, timeouts, read_section), .table = timeout_settings},
     {SETTING(struct policy, drain, read_section), .table = drain_settings},
     {SETTING(struct policy, max_held, read_count), .most = 10 * 1000 * 1000},
@@ -74,6 +76,13 @@ static const struct setting policy_settings[] = {
     {0},
 };
 
+static bool begin(struct reader *reader, const struct node *root, const char *path) {
+    const char *last_slash = strrchr(path, '/');
+    reader->folder = span_between(path, last_slash != NULL ? last_slash + 1 : path);
+    reader->arena = &reader->policy->arena;
+    return reader_copy(reader, root, span_of(path), &reader->policy->file);
+}
+
 static void read_policy(struct reader *reader, const struct node *root, const char *path) {
     struct policy *policy = reader->policy;
     *policy = (struct policy){
@@ -87,11 +96,7 @@ static void read_policy(struct reader *reader, const struct node *root, const ch
         .max_held = 10000,
         .max_inspected_body = 1 << 20,
     };
-    const char *last_slash = strrchr(path, '/');
-    reader->folder = span_between(path, last_slash != NULL ? last_slash + 1 : path);
-    reader->arena = &policy->arena;
-    if (!reader_copy(reader, root, span_of(path), &policy->file) ||
-        !reserve_upstreams(reader, root)) {
+    if (!begin(reader, root, path) || !reserve_upstreams(reader, root)) {
         return;
     }
     read_settings(reader, root, "a policy", policy_settings, policy);
@@ -130,6 +135,33 @@ struct policy *policy_load(const char *path, FILE *errors) {
                                 : NULL;
     reader_finish(&reader, errors);
     return policy;
+}
+
+static bool read_admin_alone(struct reader *reader, const struct node *root, const char *path) {
+    bool sound = begin(reader, root, path);
+    for (const struct setting *row = policy_settings; sound && row->name != NULL; row++) {
+        const struct node *value = node_get(root, row->name);
+        if (value != NULL && (row->read == read_admin || row->read == read_state_dir)) {
+            sound = row->read(reader, value, row, (char *)reader->policy + row->offset);
+        }
+    }
+    return sound && reader->policy->admin.listen.count > 0;
+}
+
+struct policy *policy_load_admin(const char *path, FILE *errors) {
+    struct reader reader = {.policy = calloc(1, sizeof *reader.policy)};
+    span yaml = {0};
+    const struct node *root = reader_load_file(&reader, (struct place){.source = path}, path, &yaml)
+                                  ? document_parse(yaml, path, &reader.scratch, &reader.faults)
+                                  : NULL;
+    const bool sound =
+        reader.policy != NULL && root != NULL && read_admin_alone(&reader, root, path);
+    arena_release(&reader.faults.arena);
+    arena_release(&reader.scratch);
+    if (!sound) {
+        policy_free(reader.policy);
+    }
+    return sound ? reader.policy : policy_load(path, errors);
 }
 
 void policy_free(struct policy *policy) {

@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "policy/admin.h"
 #include "policy/auth.h"
 #include "policy/cors.h"
 #include "policy/limits.h"
@@ -30,6 +31,7 @@ struct policy_timeouts {
 };
 
 struct policy_drain {
+    int64_t delay_ns; /* /readyz fails for this long while requests are still served */
     int64_t timeout_ns;
 };
 
@@ -42,6 +44,7 @@ struct policy {
     unsigned ipv6_prefix;
     struct address_rules ip;
     struct policy_log log;
+    struct policy_admin admin;
     struct policy_state_dir state_dir;
     struct policy_store store;
     struct policy_timeouts timeouts;
@@ -77,5 +80,11 @@ struct policy *policy_from_flags(const struct policy_flags *flags, FILE *errors)
 
 /* As policy_load, had the file at `path` held `yaml`. */
 struct policy *policy_parse(span yaml, const char *path, FILE *errors);
+
+/*
+ * Only `file`, `admin` and `state_dir`, for a client of the admin API. A fault elsewhere, such as a
+ * secret that the operator's environment lacks, does not matter to it.
+ */
+struct policy *policy_load_admin(const char *path, FILE *errors);
 
 void policy_free(struct policy *policy);

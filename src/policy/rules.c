@@ -33,6 +33,7 @@ static bool build_rule(struct reader *reader, const struct node *definition,
         const struct node *culprit = node_get(definition, fault.setting);
         return FAULT(reader, culprit != NULL ? culprit : definition, "%s", fault.error.message);
     }
+    rule->settings = *settings;
     announcer_init(&rule->announcer, limit_name, &rule->rule);
     return true;
 }

@@ -8,15 +8,21 @@ static span line_at(span yaml, size_t number) {
     return line;
 }
 
-static bool holds(span line, const char *piece) {
-    return line.length > 0 && memmem(line.data, line.length, piece, strlen(piece)) != NULL;
+static bool holds(span text, const char *piece) {
+    return text.length > 0 && memmem(text.data, text.length, piece, strlen(piece)) != NULL;
 }
 
-static const char *advice_for(const yaml_parser_t *parser, span line) {
+static const char *advice_for(const yaml_parser_t *parser, span yaml, span line) {
     const char *context = parser->context != NULL ? parser->context : "";
     const bool in_flow = strstr(context, "flow") != NULL;
     if (span_starts_with(line, SPAN("\t")) || holds(line, " \t")) {
         return "indent with spaces, not tabs";
+    }
+    if (span_starts_with(line, SPAN("```"))) {
+        return "remove the Markdown fence around the file";
+    }
+    if (holds(yaml, "\xc2\xa0")) {
+        return "the file has a no-break space, perhaps from a web page; retype it as a space";
     }
     if (strstr(context, "alias") != NULL) {
         return "put quotes around a value that starts with *";
@@ -58,7 +64,7 @@ void report_yaml_error(const yaml_parser_t *parser, span yaml, const char *sourc
     }
     const struct place place = {source, (uint32_t)parser->problem_mark.line + 1,
                                 (uint32_t)parser->problem_mark.column + 1};
-    const char *advice = advice_for(parser, line_at(yaml, place.line));
+    const char *advice = advice_for(parser, yaml, line_at(yaml, place.line));
     if (parser->context != NULL && parser->context_mark.line != parser->problem_mark.line) {
         faults_add(faults, place, "not valid YAML: %s %s that starts on line %zu; %s",
                    parser->problem, parser->context, parser->context_mark.line + 1, advice);

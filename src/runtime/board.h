@@ -9,6 +9,7 @@
 #include "http/server.h"
 #include "io/bell.h"
 #include "observe/sink.h"
+#include "pipeline/orders.h"
 #include "runtime/generation.h"
 
 enum phase { PHASE_SERVING, PHASE_DRAINING, PHASE_STOPPING };
@@ -32,6 +33,7 @@ struct board {
     void (*on_request)(struct http_server *server, struct request *request);
     struct signature_guard *guard;
     struct redis_link *redis; /* NULL when the store is this process's memory */
+    struct strikes *strikes;
     struct bell control_bell;
     struct bell **worker_bells;
     size_t worker_count;
@@ -53,6 +55,7 @@ struct board {
     size_t workers_ended;
     const char *backend_name;
     struct key_set *api_keys;
+    struct order_book *orders; /* NULL while none is in force */
     struct key_set *signing_keys;
     int64_t key_fetch_allowed_ns; /* from then on, an unknown key may ask for a fetch */
     uint64_t key_fetches_ended;

@@ -1,6 +1,7 @@
 #include "runtime/passage.h"
 
 #include "observe/notice.h"
+#include "runtime/strikes.h"
 
 enum { SHED_RETRY_AFTER_S = 1 };
 
@@ -126,6 +127,25 @@ static void hint_at_trusted_proxies(const struct passage *passage) {
            SPAN_ARGS(peer));
 }
 
+/* For `headgate why`, and for the limits that ban. */
+static void note_refusal(const struct passage *passage) {
+    const struct pipeline *pipeline = &passage->pipeline;
+    struct worker *worker = passage->worker;
+    for (size_t i = 0; i < pipeline->check_count; i++) {
+        const struct pipeline_check *check = &pipeline->checks[i];
+        if (pipeline->outcomes[i].allowed || check->limit->shadow) {
+            continue;
+        }
+        if (pipeline->policy->admin.listen.count > 0) {
+            recent_refusals_add(worker->refusals, pipeline, passage->charge.checks[i].ledger,
+                                worker->loop->now.wall_ns / MILLISECOND_NS);
+        }
+        if (check->limit->ban.duration_ns > 0) {
+            strikes_count(worker->board->strikes, pipeline->policy, check, worker->loop->now);
+        }
+    }
+}
+
 void passage_run(struct passage *passage) {
     struct worker *worker = passage->worker;
     enum progress progress = GO_ON;
@@ -140,6 +160,9 @@ void passage_run(struct passage *passage) {
         } else if (step == PIPELINE_NEEDS_KEYS) {
             progress = await_keys(passage);
         } else {
+            if (passage->pipeline.outcome == REQUEST_LIMITED) {
+                note_refusal(passage);
+            }
             hint_at_trusted_proxies(passage);
             passage->on_step(passage, step);
             return;

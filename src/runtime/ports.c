@@ -8,8 +8,6 @@
 #include "observe/notice.h"
 #include "runtime/systemd.h"
 
-enum { ADDRESSES_PER_LISTENER_MAX = 8 };
-
 static bool is_bound(const struct ports *ports, const struct socket_address *address) {
     for (size_t i = 0; i < ports->count; i++) {
         if (socket_address_equal(&ports->items[i].address, address)) {
@@ -20,12 +18,12 @@ static bool is_bound(const struct ports *ports, const struct socket_address *add
 }
 
 /* [::] takes IPv4 too, unless the policy listens on that port a second time. */
-static bool shares_port(const struct policy *policy, size_t index) {
+static bool shares_port(struct policy_listeners listen, size_t index) {
     size_t listeners = 0;
-    for (size_t i = 0; i < policy->listen.count; i++) {
-        listeners += policy->listen.items[i].port == policy->listen.items[index].port;
+    for (size_t i = 0; i < listen.count; i++) {
+        listeners += listen.items[i].port == listen.items[index].port;
     }
-    return listeners > 1 || policy->listen.items[index].host.length == 0;
+    return listeners > 1 || listen.items[index].host.length == 0;
 }
 
 /* Binds the address, unless `inherited` is a socket that has it. Returns 0 or an errno. */
@@ -75,10 +73,10 @@ static const char *advice_for(int error) {
 }
 
 /* Of a name's addresses, those of a family that this machine lacks are passed over. */
-static bool bind_addresses(struct ports *ports, const struct policy *policy, size_t index,
+static bool bind_addresses(struct ports *ports, struct policy_listeners listen, size_t index,
                            const struct addrinfo *found) {
     const size_t first = ports->count;
-    struct socket_address address = {.port = policy->listen.items[index].port};
+    struct socket_address address = {.port = listen.items[index].port};
     int error = 0;
     bool fatal = false;
     for (; found != NULL && !fatal && ports->count - first < ADDRESSES_PER_LISTENER_MAX;
@@ -86,7 +84,7 @@ static bool bind_addresses(struct ports *ports, const struct policy *policy, siz
         address.ip = socket_address_from_kernel(found->ai_addr).ip;
         const int inherited = inherited_for(&address);
         if (ports->count == first || !is_bound(ports, &address)) {
-            error = bind_port(ports, &address, index, shares_port(policy, index), inherited);
+            error = bind_port(ports, &address, index, shares_port(listen, index), inherited);
             fatal = error != 0 && error != EAFNOSUPPORT && error != EADDRNOTAVAIL;
         }
     }
@@ -99,8 +97,8 @@ static bool bind_addresses(struct ports *ports, const struct policy *policy, siz
     return true;
 }
 
-static bool bind_listener(struct ports *ports, const struct policy *policy, size_t index) {
-    const span host = policy->listen.items[index].host;
+static bool bind_listener(struct ports *ports, struct policy_listeners listen, size_t index) {
+    const span host = listen.items[index].host;
     const struct addrinfo hints = {.ai_flags = AI_PASSIVE, .ai_socktype = SOCK_STREAM};
     struct addrinfo *found = NULL;
     const int status = getaddrinfo(host.length > 0 ? host.data : NULL, "0", &hints, &found);
@@ -108,21 +106,21 @@ static bool bind_listener(struct ports *ports, const struct policy *policy, size
         notice("cannot listen on %.*s: %s", SPAN_ARGS(host), gai_strerror(status));
         return false;
     }
-    const bool bound = bind_addresses(ports, policy, index, found);
+    const bool bound = bind_addresses(ports, listen, index, found);
     freeaddrinfo(found);
     return bound;
 }
 
-bool ports_bind(struct ports *ports, const struct policy *policy, size_t worker_count) {
+bool ports_bind(struct ports *ports, struct policy_listeners listen, size_t worker_count) {
     *ports = (struct ports){.worker_count = worker_count};
-    ports->items = arena_calloc(&ports->arena, policy->listen.count * ADDRESSES_PER_LISTENER_MAX,
+    ports->items = arena_calloc(&ports->arena, listen.count * ADDRESSES_PER_LISTENER_MAX,
                                 sizeof *ports->items);
     if (ports->items == NULL) {
         notice("cannot listen: %s", strerror(ENOMEM));
         return false;
     }
-    for (size_t i = 0; i < policy->listen.count; i++) {
-        if (!bind_listener(ports, policy, i)) {
+    for (size_t i = 0; i < listen.count; i++) {
+        if (!bind_listener(ports, listen, i)) {
             return false;
         }
     }

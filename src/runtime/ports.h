@@ -4,6 +4,8 @@
 #include "io/socket_address.h"
 #include "policy/policy.h"
 
+enum { ADDRESSES_PER_LISTENER_MAX = 8 };
+
 struct port {
     struct socket_address address;
     size_t listener_index;
@@ -18,7 +20,7 @@ struct ports {
 };
 
 /* A host name is bound on each of its addresses. On failure, gives notice of why. */
-MUST_USE bool ports_bind(struct ports *ports, const struct policy *policy, size_t worker_count);
+MUST_USE bool ports_bind(struct ports *ports, struct policy_listeners listen, size_t worker_count);
 
 /* After ports_bind, whatever it returned. */
 void ports_close(struct ports *ports);

@@ -17,6 +17,9 @@ bool check_restart_only_settings(const struct policy *old, const struct policy *
     } settings[] = {
         {"the addresses in listen", have_same_addresses(old->listen, policy->listen)},
         {"store", policy_stores_equal(&old->store, &policy->store)},
+        {"admin's listen", have_same_addresses(old->admin.listen, policy->admin.listen)},
+        {"whether admin has a token",
+         (old->admin.token.length > 0) == (policy->admin.token.length > 0)},
         {"workers", old->workers == policy->workers},
         {"dns", span_equal(old->dns, policy->dns)},
         {"state_dir", old->state_dir.off == policy->state_dir.off &&

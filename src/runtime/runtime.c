@@ -31,6 +31,28 @@ static void on_drain_deadline(struct timer *timer) {
     enter_phase(OWNER_OF(timer, struct runtime, drain_deadline), PHASE_STOPPING);
 }
 
+static void start_draining(struct timer *timer) {
+    struct runtime *runtime = OWNER_OF(timer, struct runtime, drain_start);
+    notice("draining; a second signal stops at once");
+    loop_set_timer(runtime->loop, &runtime->drain_deadline,
+                   runtime->board.generation != NULL ? runtime_policy(runtime)->drain.timeout_ns
+                                                     : 0);
+    enter_phase(runtime, PHASE_DRAINING);
+}
+
+/* The delay lets a load balancer see /readyz fail before the listeners close. */
+static void leave(struct runtime *runtime) {
+    runtime->leaving = true;
+    systemd_notify("STOPPING=1");
+    if (runtime->workers_started > 0 && runtime_policy(runtime)->drain.delay_ns > 0) {
+        notice("/readyz now fails; draining starts after drain.delay");
+        loop_set_timer(runtime->loop, &runtime->drain_start,
+                       runtime_policy(runtime)->drain.delay_ns);
+    } else {
+        start_draining(&runtime->drain_start);
+    }
+}
+
 static void on_signal(struct watch *watch, unsigned ready) {
     (void)ready;
     struct runtime *runtime = OWNER_OF(watch, struct runtime, signals);
@@ -40,14 +62,10 @@ static void on_signal(struct watch *watch, unsigned ready) {
     }
     if (signal.ssi_signo == SIGHUP) {
         reload_ask(runtime, NULL);
-    } else if (runtime->board.phase == PHASE_SERVING) {
-        notice("draining; a second signal stops at once");
-        systemd_notify("STOPPING=1");
-        loop_set_timer(runtime->loop, &runtime->drain_deadline,
-                       runtime->board.generation != NULL ? runtime_policy(runtime)->drain.timeout_ns
-                                                         : 0);
-        enter_phase(runtime, PHASE_DRAINING);
+    } else if (!runtime->leaving) {
+        leave(runtime);
     } else {
+        loop_cancel_timer(runtime->loop, &runtime->drain_start);
         enter_phase(runtime, PHASE_STOPPING);
     }
 }
@@ -81,14 +99,18 @@ static bool take_first_policy(struct runtime *runtime) {
 
 static bool open_store(struct runtime *runtime) {
     runtime->store = (struct store){.methods = &memory_store, .loop = runtime->loop};
-    return runtime->board.redis == NULL || redis_link_try(runtime->board.redis, &runtime->store);
+    const struct redis_link *redis = runtime->board.redis;
+    return redis == NULL || (redis_link_try(redis, &runtime->store) &&
+                             (order_sync_start(&runtime->order_sync, &runtime->desk,
+                                               &runtime->store, redis->prefix) ||
+                              cannot("start")));
 }
 
 static bool start_workers(struct runtime *runtime) {
     const struct policy *policy = runtime_policy(runtime);
     struct board *board = &runtime->board;
     const size_t count = policy->workers > 0 ? policy->workers : process_cpu_count();
-    if (!ports_bind(&runtime->ports, policy, count)) {
+    if (!ports_bind(&runtime->ports, policy->listen, count)) {
         return false;
     }
     board->guard = signature_guard_new();
@@ -139,11 +161,16 @@ static void say_ready(struct runtime *runtime) {
     systemd_notify("READY=1");
 }
 
-static enum runtime_end serve(struct runtime *runtime) {
+static enum runtime_end serve(struct runtime *runtime, struct runtime_companion *companion) {
     struct board *board = &runtime->board;
+    if (!order_desk_start(&runtime->desk, board, runtime->loop, &runtime->saved)) {
+        cannot("start");
+        return RUNTIME_FAILED;
+    }
     housekeeping_start(&runtime->housekeeping, board, &runtime->ledgers, runtime->loop);
     const bool started = saved_state_start(&runtime->saved) && open_store(runtime) &&
-                         take_first_policy(runtime) && start_workers(runtime);
+                         take_first_policy(runtime) && start_workers(runtime) &&
+                         companion->start(companion, runtime);
     if (started && board->phase == PHASE_SERVING) {
         say_ready(runtime);
     }
@@ -151,8 +178,11 @@ static enum runtime_end serve(struct runtime *runtime) {
         reload_advance(runtime);
         loop_turn(runtime->loop);
     }
+    companion->stop(companion);
     stop_workers(runtime);
+    order_sync_stop(&runtime->order_sync);
     redis_store_close(&runtime->store, true);
+    order_desk_stop(&runtime->desk);
     housekeeping_stop(&runtime->housekeeping);
     key_set_hold(&board->api_keys, NULL);
     key_set_hold(&board->signing_keys, NULL);
@@ -185,6 +215,7 @@ static bool open_control_loop(struct runtime *runtime, const struct policy *poli
 static void close_control_loop(struct runtime *runtime) {
     ledgers_release(&runtime->ledgers);
     resolver_free(runtime->resolver);
+    loop_cancel_timer(runtime->loop, &runtime->drain_start);
     loop_cancel_timer(runtime->loop, &runtime->drain_deadline);
     watch_close(&runtime->signals);
     bell_stop_listening(&runtime->board.control_bell);
@@ -197,6 +228,7 @@ enum runtime_end runtime_run(struct policy *policy, const struct runtime_setting
         .board = {.loop_kind = settings->loop_kind,
                   .on_request = settings->on_request,
                   .lock = PTHREAD_MUTEX_INITIALIZER},
+        .drain_start.on_due = start_draining,
         .drain_deadline.on_due = on_drain_deadline,
     };
     list_init(&runtime.generations);
@@ -212,7 +244,7 @@ enum runtime_end runtime_run(struct policy *policy, const struct runtime_setting
     if (saved_state_open(&runtime.saved, policy, &runtime.ledgers, runtime.loop)) {
         end = reload_prepare(&runtime, policy, stderr) &&
                       redis_link_new(policy, &runtime.board.redis, stderr)
-                  ? serve(&runtime)
+                  ? serve(&runtime, settings->companion)
                   : RUNTIME_BAD_POLICY;
     } else {
         policy_free(policy);

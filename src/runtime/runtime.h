@@ -4,14 +4,26 @@
 #include "runtime/chores.h"
 #include "runtime/housekeeping.h"
 #include "runtime/key_files.h"
+#include "runtime/order_sync.h"
 #include "runtime/ports.h"
 #include "runtime/saved_state.h"
 #include "store/store.h"
+
+struct runtime;
+
+/* A service that runs on the control thread, such as the admin listener. */
+struct runtime_companion {
+    /* Once the workers serve. If it fails it has said why. */
+    bool (*start)(struct runtime_companion *companion, struct runtime *runtime);
+    /* Before they are freed, whether or not it has started. */
+    void (*stop)(struct runtime_companion *companion);
+};
 
 struct runtime_settings {
     enum loop_kind loop_kind;
     /* Called on a worker; worker_of gives that worker. */
     void (*on_request)(struct http_server *server, struct request *request);
+    struct runtime_companion *companion;
 };
 
 struct runtime {
@@ -28,7 +40,11 @@ struct runtime {
     struct ports ports;
     struct worker **workers;
     struct watch signals;
+    bool leaving; /* since the signal to stop; the drain follows after drain.delay */
+    struct timer drain_start;
     struct timer drain_deadline;
+    struct order_desk desk;
+    struct order_sync order_sync;
 
     /* A reload under way, those who wait for it, and those who asked since it began. */
     struct chores *candidate;

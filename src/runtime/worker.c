@@ -99,11 +99,13 @@ static void read_board(struct bell *bell) {
     worker->key_fetches_seen = board->key_fetches_ended;
     key_set_hold(&worker->api_keys, board->api_keys);
     key_set_hold(&worker->signing_keys, board->signing_keys);
+    order_book_hold(&worker->orders, board->orders);
     pthread_mutex_unlock(&board->lock);
 
     if (reloaded) {
         adopt(worker, generation);
     }
+    worker->keyring.orders = worker->orders;
     worker->keyring.api_keys = worker->api_keys == NULL ? NULL : worker->api_keys->api_keys;
     worker->keyring.signing_keys =
         worker->signing_keys == NULL ? NULL : worker->signing_keys->signing_keys;
@@ -153,6 +155,7 @@ static void unequip(struct worker *worker) {
     verifier_free(worker->keyring.verifier);
     key_set_hold(&worker->api_keys, NULL);
     key_set_hold(&worker->signing_keys, NULL);
+    order_book_hold(&worker->orders, NULL);
     free(worker->doors);
 }
 
@@ -207,9 +210,12 @@ struct worker *worker_new(struct board *board, struct ports *ports, size_t index
     worker->ports = ports;
     worker->index = index;
     list_init(&worker->key_waiters);
-    const int error = pthread_create(&worker->thread, NULL, run, worker);
+    worker->refusals = recent_refusals_new();
+    const int error =
+        worker->refusals == NULL ? ENOMEM : pthread_create(&worker->thread, NULL, run, worker);
     if (error != 0) {
         bell_destroy(&worker->bell);
+        recent_refusals_free(worker->refusals);
         free(worker);
         errno = error;
         return NULL;
@@ -221,5 +227,6 @@ struct worker *worker_new(struct board *board, struct ports *ports, size_t index
 void worker_free(struct worker *worker) {
     pthread_join(worker->thread, NULL);
     bell_destroy(&worker->bell);
+    recent_refusals_free(worker->refusals);
     free(worker);
 }

@@ -4,6 +4,7 @@
 #include "pipeline/pipeline.h"
 #include "runtime/access_log.h"
 #include "runtime/ports.h"
+#include "runtime/recent_refusals.h"
 #include "runtime/request_id.h"
 #include "runtime/view.h"
 #include "store/store.h"
@@ -18,6 +19,7 @@ struct worker {
     struct pipeline_keyring keyring;
     struct access_log *access_log; /* NULL when it is off */
     struct request_ids request_ids;
+    struct recent_refusals *refusals; /* the control thread reads them */
 
     /* The runtime's own. */
     size_t index;
@@ -28,6 +30,7 @@ struct worker {
     struct door *doors; /* one for each port */
     struct key_set *api_keys;
     struct key_set *signing_keys;
+    struct order_book *orders;
     uint64_t key_fetches_seen;
     struct link key_waiters; /* tasks */
 };

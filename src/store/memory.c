@@ -1,6 +1,20 @@
 /* The store in this process's memory. */
 #include "store/store.h"
 
+static bool operate(struct charge *charge, const struct check *checks, struct instant now) {
+    bool done = true;
+    for (size_t i = 0; i < charge->count; i++) {
+        if (charge->purpose == CHARGE_PEEK) {
+            charge->outcomes[i] = limit_peek(&checks[i], now);
+        } else {
+            done &= (charge->purpose == CHARGE_RESET ? limit_reset : limit_credit)(&checks[i], now);
+        }
+    }
+    charge->verdict = done ? VERDICT_ALLOWED : VERDICT_NO_MEMORY;
+    charge->receipts = NULL;
+    return true;
+}
+
 static bool decide(struct store *store, struct charge *charge) {
     struct check checks[DECISION_MAX_CHECKS];
     for (size_t i = 0; i < charge->count; i++) {
@@ -10,6 +24,9 @@ static bool decide(struct store *store, struct charge *charge) {
                                    .fingerprint = asked->fingerprint,
                                    .cost = asked->cost,
                                    .shadow = asked->shadow};
+    }
+    if (charge->purpose != CHARGE_DECIDE) {
+        return operate(charge, checks, store->loop->now);
     }
     struct receipt *receipts = arena_alloc(charge->arena, charge->count * sizeof *receipts);
     charge->verdict = receipts == NULL ? VERDICT_NO_MEMORY

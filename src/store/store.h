@@ -17,9 +17,19 @@ struct store_check {
     enum sync sync;
 };
 
+/* Beyond deciding, these are for operators. Each acts on every check, and only a peek has outcomes.
+ */
+enum charge_purpose {
+    CHARGE_DECIDE,
+    CHARGE_PEEK,
+    CHARGE_RESET,
+    CHARGE_CREDIT, /* gives back the check's cost out of what the key has spent */
+};
+
 /* One request's decision, and then the proof of what it was charged. The caller fills in the first
  * group; all that those point to must last until the charge is ended. */
 struct charge {
+    enum charge_purpose purpose;
     const struct store_check *checks;
     size_t count;
     struct outcome *outcomes;

@@ -76,11 +76,22 @@ static void on_connected(struct http_client *client) {
     const struct fetch *fetch = OWNER_OF(client, struct fetch_connection, client)->fetch;
     struct field fields[] = {{SPAN("User-Agent"), SPAN("headgate/" HEADGATE_VERSION)},
                              {SPAN("Accept"), SPAN("*/*")}};
-    stream_send_head(&client->wire.stream, &(struct head){.method = SPAN("GET"),
-                                                          .target = fetch->request.target,
-                                                          .host = fetch->request.authority,
-                                                          .fields = {fields, COUNT_OF(fields)},
-                                                          .content_length = LENGTH_UNSTATED});
+    const struct fetch_request *request = &fetch->request;
+    const bool has_body = request->body.length > 0;
+    struct stream *stream = &client->wire.stream;
+    stream_send_head(
+        stream,
+        &(struct head){.method = request->method.length > 0 ? request->method : SPAN("GET"),
+                       .target = request->target,
+                       .host = request->authority,
+                       .fields = {fields, COUNT_OF(fields)},
+                       .added = request->fields,
+                       .content_length = has_body ? (int64_t)request->body.length : LENGTH_UNSTATED,
+                       .has_body = has_body});
+    if (has_body) {
+        stream_send_data(stream, request->body);
+        stream_send_end(stream, (struct fields){0});
+    }
 }
 
 static void on_closed(struct http_client *client) {

@@ -1,4 +1,5 @@
-/* One small HTTP request of our own, with its whole answer: a health check or a key set. */
+/* One small HTTP request of our own, with its whole answer: a health check, a key set, an admin
+ * call. */
 #pragma once
 
 #include "http/client.h"
@@ -11,7 +12,10 @@ struct fetch_request {
     SSL_CTX *tls;         /* NULL for plain text */
     const char *tls_host; /* whom the certificate must name */
     span authority;
+    span method; /* empty for GET */
     span target;
+    struct fields fields;
+    span body;
     size_t body_max; /* 0 ends the fetch at the head */
     int64_t timeout_ns;
 };
@@ -34,7 +38,7 @@ struct fetch {
     struct task done;
 };
 
-/* Sends a GET. on_done fires once, never from inside this call. */
+/* on_done fires once, never from inside this call. */
 void fetch_start(struct fetch *fetch, struct loop *loop, struct resolver *resolver,
                  const struct fetch_request *request);
 

@@ -34,7 +34,7 @@ static void a_jwks_keeps_only_keys_that_verify(void **state) {
     signing_keys_free(keys);
 
     const char *cases[][2] = {
-        {"<html>", "not a JSON object"},
+        {"<html>", "not valid JSON"},
         {"{\"keys\":[]}", "not a JSON object"},
         {"{\"jwks_uri\":\"https://id.test/keys\"}", "OpenID configuration"},
         {"{\"keys\":[{\"kty\":\"oct\",\"k\":\"YQ\"}]}", "no public key"},

@@ -52,6 +52,8 @@ static const char *const mistakes[][2] = {
     {LIMIT("rate: 5/s, status: 200"), "1:33: status must be a whole number from 400 to 599"},
     {LIMIT("rate: 5/s, missing: drop"), "1:34: missing must be ip, skip or reject"},
     {LIMIT("rate: 5/s, exempt: 10.0.0.0/88"), "1:33: \"10.0.0.0/88\" is not an address"},
+    {LIMIT("rate: 5/s, key: route, ban: {after: 5/s, for: 1h}"), "1:42: this key is shared by all"},
+    {LIMIT("rate: 5/s, ban: {after: 0/s, for: 1h}"), "1:38: after must be from 1 to 10000"},
     {LIMIT("rate: 5/s, memory: 12"), "1:33: memory must be a size"},
     {LIMIT("rate: 5/s, plans: {pro: {max: 1}}"), "1:44: max needs algorithm: concurrency"},
     {"limits: {a: 1/s, A: 2/s}\n" ONE_ROUTE, "1:18: another limit is named \"A\""},

@@ -1,0 +1,1 @@
+headgate_module(admin USES runtime)
