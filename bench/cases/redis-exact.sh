@@ -1,7 +1,8 @@
 # shellcheck shell=bash
 source bench/lib/redis.sh
 
-title "Redis's CPU time a decision, sync: exact; 100,000 keys, 64 connections"
-interleave measure_redis_cost headgate lua_pipelined lua
+title "Redis's CPU time a decision, sync: exact; 100,000 keys, 64 connections with 32 or 1 in flight on each"
+interleave measure_redis_cost headgate_pipelined lua_pipelined headgate lua
 show redis_us gateway_us
+target redis_us lua_pipelined headgate_pipelined at-least 2
 target redis_us lua_pipelined headgate at-least 2

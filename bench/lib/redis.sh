@@ -57,7 +57,7 @@ ask_lua_bucket() {
         EVALSHA "$lua_bucket" 1 k:__rand_int__ "$tokens_a_second" "$burst" 1 >/dev/null
 }
 
-# One reading of Redis's CPU time a decision, for lua, lua_pipelined or any headgate.
+# One reading of Redis's CPU time a decision, for lua or headgate, each also as NAME_pipelined.
 measure_redis_cost() {
     local contender=$1 decisions before after own_before own_after
     start_redis
@@ -74,7 +74,8 @@ measure_redis_cost() {
         ask_limiter --requests "$keys" --seconds 60 --depth 4 >/dev/null
         read -r before _ < <(cpu_microseconds "$redis_pid")
         read -r own_before _ < <(cpu_microseconds "$gateway_pid")
-        local result
+        local result load_options=()
+        [[ $contender == headgate ]] || load_options=(--http2 --depth 32)
         result=$(ask_limiter --seconds "$BENCH_SECONDS" "${load_options[@]}") || die "$contender failed under load"
         decisions=${result%% *}
         read -r own_after _ < <(cpu_microseconds "$gateway_pid")

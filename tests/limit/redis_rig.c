@@ -28,7 +28,8 @@ static char digest[41];
     "  if name ~= 'PEXPIRE' then return real.call(name, key, ...) end\n"                           \
     "  assert((...) > 0 and (...) % 1 == 0)\n"                                                     \
     "  return real.call('HSET', 'expiries', key, time + (...) * 1000)\n"                           \
-    "end}\n"
+    "end}\n"                                                                                       \
+    "redis.pcall = redis.call\n"
 
 static void load_script(void) {
     const span script = redis_script();

@@ -1,5 +1,5 @@
 /* The Lua script and the C engine give the same answers to seeded streams of decisions, peeks,
- * resets, refunds, settlements and changes of rule. */
+ * resets, credits, refunds, settlements and changes of rule. */
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -158,15 +158,21 @@ static void decide(struct stream *stream) {
     assert_int_equal(request->ticket->verdict, verdict);
 }
 
-static void peek_or_reset(struct stream *stream, enum ticket_purpose purpose) {
+static void administer(struct stream *stream, enum ticket_purpose purpose) {
     const struct instant now = at_us(test_time_us);
     struct check check;
     struct shared_check shared;
     any_check(stream, &check, &shared);
+    /* Which slots a credit frees is not defined. */
+    if (purpose == TICKET_CREDIT && check.rule->terms.algorithm == ALGORITHM_CONCURRENCY) {
+        return;
+    }
     struct ticket *ticket = instance_decide(stream->instance, purpose, &shared, 1);
     if (purpose == TICKET_PEEK) {
         const struct outcome outcome = limit_peek(&check, now);
         compare(stream, &check, &outcome, ticket->outcomes, true);
+    } else if (purpose == TICKET_CREDIT) {
+        limit_credit(&check, now);
     } else {
         limit_reset(&check, now);
         test_time_us++; /* C tells the slots from before a reset by their time */
@@ -184,7 +190,7 @@ static void step(struct stream *stream) {
     if (kind < 2) {
         stream->rule_in_force[kind] = below(stream, RULES);
     } else if (kind < 7) {
-        peek_or_reset(stream, kind == 2 ? TICKET_RESET : TICKET_PEEK);
+        administer(stream, kind == 2 ? TICKET_RESET : kind == 3 ? TICKET_CREDIT : TICKET_PEEK);
     } else {
         decide(stream);
     }

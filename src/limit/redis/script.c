@@ -8,6 +8,8 @@
 __asm__(".pushsection .rodata\n"
         "headgate_redis_script:\n"
         PART("common")
+        PART("shortcut")
+        PART("rules")
         PART("buckets")
         PART("windows")
         PART("log")

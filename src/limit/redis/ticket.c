@@ -21,7 +21,7 @@ static void decide_local(struct full_ticket *full, struct instant now) {
             members |= bit(i);
         }
     }
-    if (members != 0 && full->purpose != TICKET_RESET) {
+    if (members != 0 && full->purpose <= TICKET_PEEK) {
         ticket_decide_here(full, members, checks, CHARGED_LOCALLY, now);
     }
     full->undecided &= ~members;
@@ -192,8 +192,10 @@ static void on_done(struct operation *operation, const struct answer *answers, b
 
 static void add_line(struct full_ticket *full, size_t index, const struct shared_check *check,
                      struct instant now) {
-    static const enum action actions[] = {
-        [TICKET_DECIDE] = ACTION_TAKE, [TICKET_PEEK] = ACTION_PEEK, [TICKET_RESET] = ACTION_RESET};
+    static const enum action actions[] = {[TICKET_DECIDE] = ACTION_TAKE,
+                                          [TICKET_PEEK] = ACTION_PEEK,
+                                          [TICKET_RESET] = ACTION_RESET,
+                                          [TICKET_CREDIT] = ACTION_CREDIT};
     struct fleet *fleet = full->teller->fleet;
     struct item *item = &full->items[index];
     *item = item_for_key(check->account, check->rule, check->key, check->cost);
@@ -217,6 +219,11 @@ static void add_line(struct full_ticket *full, size_t index, const struct shared
     full->undecided |= bit(index);
     if (full->purpose == TICKET_RESET) {
         share_reset(&line->check, now);
+    } else if (full->purpose == TICKET_CREDIT) {
+        line->check.cost = item->cost = (uint64_t)wide_min(check->cost, COUNT_MAX);
+        limit_credit(&line->check, now);
+    }
+    if (full->purpose > TICKET_PEEK) {
         check->account->refunds++;
     }
 }

@@ -15,13 +15,14 @@ struct shared_check {
 
 enum ticket_purpose {
     TICKET_DECIDE,
-    TICKET_PEEK,  /* as limit_peek, for each check */
-    TICKET_RESET, /* as limit_reset; it has no outcomes */
+    TICKET_PEEK,   /* as limit_peek, for each check */
+    TICKET_RESET,  /* as limit_reset; it has no outcomes */
+    TICKET_CREDIT, /* as limit_credit; nor has this */
 };
 
 struct ticket {
     bool decided;
-    enum verdict verdict;     /* without Redis, a peek or a reset is VERDICT_UNAVAILABLE */
+    enum verdict verdict;     /* without Redis, all but a decision are VERDICT_UNAVAILABLE */
     struct outcome *outcomes; /* one for each check */
     bool fell_back;           /* on_failure decided some of it */
 

@@ -5,9 +5,10 @@
 #include "limit/algorithm.h"
 #include "limit/calendar.h"
 
-enum { PAGES = 16 * WIRE_TAGS, CALENDAR_SHIFT = 4, LONG = 7, SHORT = 4 };
-enum { STATUS_DONE, STATUS_CHARGED, STATUS_FAILED };
-enum { ANSWER_SIZE = 1 + 5 * LONG + SHORT };
+enum { PAGES = 12 * WIRE_TAGS, CALENDAR_SHIFT = 4, LONG = 7, SHORT = 4 };
+enum { STATUS_DONE, STATUS_CHARGED, STATUS_FAILED, STATUS_TAKEN };
+enum { ANSWER_SIZE = 1 + 5 * LONG + SHORT, TERMS_SIZE = 1 + SHORT + LONG };
+enum { TAKEN_SIZE = 1 + TERMS_SIZE + 2 * LONG + SHORT };
 
 #define HOUR_US (3600 * SECOND_US)
 
@@ -82,9 +83,9 @@ void wire_add_deadline(struct text *text, int64_t deadline_us) {
 
 void wire_add_item(struct text *text, const struct item *item, size_t following) {
     const struct terms *terms = &item->terms;
+    add_number(text, item_is_slot(item) ? item->member : item->field, sizeof item->field);
     add_number(text, item->action, 1);
     add_number(text, following, 1);
-    add_number(text, item_is_slot(item) ? item->member : item->field, sizeof item->field);
     add_number(text, terms->algorithm | terms->calendar << CALENDAR_SHIFT, 1);
     add_number(text, terms->count, SHORT);
     add_number(text, (uint64_t)terms->period_us, LONG);
@@ -128,22 +129,42 @@ static enum wire_result read_failure(span *reply, span *failure) {
     return WIRE_FAILED;
 }
 
+static struct wire_receipt take_receipt(span *reply, int64_t redis_us) {
+    struct wire_receipt receipt = {.charged_us = redis_us};
+    receipt.expires_us = (int64_t)take_number(reply, LONG);
+    receipt.first = take_number(reply, LONG);
+    receipt.second = take_number(reply, SHORT);
+    return receipt;
+}
+
+/* The script's shortcut leaves the arithmetic of its answer to this side. */
+static void read_taken(span *reply, const struct item *item, int64_t redis_us,
+                       struct answer *answer) {
+    *reply = span_after(*reply, 1 + TERMS_SIZE);
+    *answer = (struct answer){.charged = true, .receipt = take_receipt(reply, redis_us)};
+    const struct state state = {answer->receipt.expires_us,
+                                .bucket.early = (uint32_t)answer->receipt.first};
+    answer->spent = bucket_spent(&item->terms, state, redis_us);
+}
+
 enum wire_result wire_read_answer(span *reply, const struct item *item, int64_t redis_us,
                                   struct answer *answer, span *failure) {
     if (reply->length >= 2 && reply->data[0] == STATUS_FAILED) {
         return read_failure(reply, failure);
     }
-    if (reply->length < ANSWER_SIZE || (uint8_t)reply->data[0] > STATUS_CHARGED) {
+    uint64_t wait_us = 0;
+    if (reply->length >= TAKEN_SIZE && reply->data[0] == STATUS_TAKEN &&
+        item->terms.algorithm == ALGORITHM_TOKEN_BUCKET && item->capacity > 0) {
+        read_taken(reply, item, redis_us, answer);
+    } else if (reply->length >= ANSWER_SIZE && (uint8_t)reply->data[0] <= STATUS_CHARGED) {
+        answer->charged = take_number(reply, 1) == STATUS_CHARGED;
+        wait_us = take_number(reply, LONG);
+        answer->number = take_number(reply, LONG);
+        answer->spent = take_number(reply, LONG);
+        answer->receipt = take_receipt(reply, redis_us);
+    } else {
         return WIRE_MALFORMED;
     }
-    answer->charged = take_number(reply, 1) == STATUS_CHARGED;
-    const uint64_t wait_us = take_number(reply, LONG);
-    answer->number = take_number(reply, LONG);
-    answer->spent = take_number(reply, LONG);
-    answer->receipt.charged_us = redis_us;
-    answer->receipt.expires_us = (int64_t)take_number(reply, LONG);
-    answer->receipt.first = take_number(reply, LONG);
-    answer->receipt.second = take_number(reply, SHORT);
 
     const int64_t reset_us = later_of(answer->receipt.expires_us, redis_us);
     const bool delays =

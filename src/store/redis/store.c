@@ -6,12 +6,19 @@
 #include "limit/redis/script.h"
 #include "limit/redis/ticket.h"
 
+/* While a command is out, decisions wait this long at most to share the next. So the busier Redis
+ * is, the less each costs it. In a cluster they would seldom share a slot. */
+#define GATHERING_NS (500 * MICROSECOND_NS)
+
 struct redis_store {
     struct loop *loop;
     struct redis_client *client;
     struct teller *teller;
     struct task flush;
     struct timer tick;
+    bool gathers;
+    struct timer gathered;
+    size_t commands_out;
     char digest[2 * SHA_DIGEST_LENGTH];
     enum redis_contact contact;
     char contact_failure[RESP_FAILURE_MAX];
@@ -47,6 +54,9 @@ static void on_reply(struct redis_call *call, const struct resp_value *reply) {
         script->arguments[1] = redis_script();
         redis_send(redis->client, call);
         return;
+    }
+    if (--redis->commands_out == 0) {
+        loop_defer(redis->loop, &redis->flush);
     }
     const bool refused = reply != NULL && reply->kind == RESP_ERROR;
     const span why = reply == NULL ? span_of(call->failure)
@@ -85,6 +95,7 @@ static void send_command(struct redis_store *redis, struct command *command) {
     script->arguments[2] = text_span(&key_count);
     memcpy(&script->arguments[3], command->keys, command->key_count * sizeof(span));
     script->arguments[count - 1] = command->argument;
+    redis->commands_out++;
     redis_send(redis->client, &script->call);
 }
 
@@ -95,6 +106,7 @@ static void set_tick(struct redis_store *redis) {
 
 static void on_flush(struct task *task) {
     struct redis_store *redis = OWNER_OF(task, struct redis_store, flush);
+    loop_cancel_timer(redis->loop, &redis->gathered);
     for (struct command *command = teller_next_command(redis->teller, redis->loop->now);
          command != NULL; command = teller_next_command(redis->teller, redis->loop->now)) {
         send_command(redis, command);
@@ -102,9 +114,17 @@ static void on_flush(struct task *task) {
     set_tick(redis);
 }
 
+static void on_gathered(struct timer *timer) {
+    on_flush(&OWNER_OF(timer, struct redis_store, gathered)->flush);
+}
+
 static void on_work(void *context) {
     struct redis_store *redis = context;
-    loop_defer(redis->loop, &redis->flush);
+    if (redis->gathers && redis->commands_out > 0) {
+        loop_set_timer(redis->loop, &redis->gathered, GATHERING_NS);
+    } else {
+        loop_defer(redis->loop, &redis->flush);
+    }
 }
 
 static void on_tick(struct timer *timer) {
@@ -127,6 +147,10 @@ static void on_decided(struct ticket *ticket) {
 }
 
 static bool decide(struct store *store, struct charge *charge) {
+    static const enum ticket_purpose purposes[] = {[CHARGE_DECIDE] = TICKET_DECIDE,
+                                                   [CHARGE_PEEK] = TICKET_PEEK,
+                                                   [CHARGE_RESET] = TICKET_RESET,
+                                                   [CHARGE_CREDIT] = TICKET_CREDIT};
     struct shared_check checks[DECISION_MAX_CHECKS];
     for (size_t i = 0; i < charge->count; i++) {
         const struct store_check *asked = &charge->checks[i];
@@ -134,8 +158,8 @@ static bool decide(struct store *store, struct charge *charge) {
             (struct shared_check){asked->ledger->account, asked->rule, asked->key, asked->cost,
                                   asked->shadow,          asked->sync};
     }
-    struct ticket *ticket =
-        ticket_open(store->redis->teller, TICKET_DECIDE, checks, charge->count, store->loop->now);
+    struct ticket *ticket = ticket_open(store->redis->teller, purposes[charge->purpose], checks,
+                                        charge->count, store->loop->now);
     charge->ticket = ticket;
     if (ticket == NULL) {
         charge->verdict = VERDICT_NO_MEMORY;
@@ -171,6 +195,8 @@ bool redis_store_open(struct store *store, const struct redis_link *link) {
                                   .client = redis_client_new(store->loop, &link->settings),
                                   .teller = teller_new(link->fleet, on_work, redis),
                                   .flush.run = on_flush,
+                                  .gathers = link->settings.access.role != RESP_CLUSTER_NODE,
+                                  .gathered.on_due = on_gathered,
                                   .tick.on_due = on_tick};
     unsigned char digest[SHA_DIGEST_LENGTH];
     const span script = redis_script();
@@ -215,6 +241,7 @@ void redis_store_close(struct store *store, bool last) {
     redis_client_free(redis->client);
     link_remove(&redis->flush.link);
     loop_cancel_timer(redis->loop, &redis->tick);
+    loop_cancel_timer(redis->loop, &redis->gathered);
     teller_free(redis->teller);
     free(redis);
     store->redis = NULL;

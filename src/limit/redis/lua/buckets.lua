@@ -1,20 +1,7 @@
--- token_bucket and leaky_bucket. A debt is a pair: a time, less `early` count-ths of a microsecond.
--- `first` is the state's `early`, and `second` its running total of costs.
+-- token_bucket and leaky_bucket. `first` is the debt's `early`, and `second` a running total of costs.
 builders[TOKEN_BUCKET] = function(kind)
-    local LONGEST, WRAP = 36525 * 86400 * SECOND, 2 ^ 32
+    local LONGEST = 36525 * 86400 * SECOND
     local bucket = {}
-
-    -- A new total starts from the time multiplied by 2654435761, here in two halves, so that no
-    -- receipt from before the bucket last filled up mistakes it for its own.
-    local new_total = (now % WRAP * 40503 % 65536 * 65536 + now % WRAP * 31153) % WRAP
-
-    local function debt_of(rule, tokens)
-        local time, rest = multiply_divide(tokens, rule.period, rule.count)
-        if rest == 0 then
-            return time, 0
-        end
-        return time + 1, rule.count - rest
-    end
 
     -- Whole tokens, and period-ths of one more.
     local function tokens_of(rule, time, early)

@@ -5,9 +5,8 @@ local min, max = math.min, math.max
 
 local SECOND = 1e6
 local MOST = 2 ^ 53 - 1 -- counts saturate here, where doubles are still exact
-local NEVER = MOST
-local TOKEN_BUCKET, LEAKY_BUCKET, FIXED_WINDOW, SLIDING_LOG, SLIDING_WINDOW, CONCURRENCY =
-    1, 2, 3, 4, 5, 6
+local WRAP = 2 ^ 32
+local TOKEN_BUCKET, TAKE = 1, 1
 
 local clock = call('TIME')
 local now = clock[1] * SECOND + clock[2]
@@ -41,36 +40,32 @@ local function multiply_divide(a, b, c)
     return min(whole, MOST), rest
 end
 
+-- A bucket's debt is a pair: a time, less `early` count-ths of a microsecond.
+local function debt_of(rule, tokens)
+    local time, rest = multiply_divide(tokens, rule.period, rule.count)
+    if rest == 0 then
+        return time, 0
+    end
+    return time + 1, rule.count - rest
+end
+
+-- A bucket's new total starts from the time multiplied by 2654435761, here in two halves, so that
+-- no receipt from before it last filled up mistakes the total for its own.
+local new_total = (now % WRAP * 40503 % 65536 * 65536 + now % WRAP * 31153) % WRAP
+
 local function expire_at(name, time)
     call('PEXPIRE', name, math.ceil((time - now) / 1000) + 1)
 end
 
-local function foreign(name)
-    error('FOREIGN ' .. name, 0)
-end
+-- The layout of a page; see pages.lua.
+local ENTRY, ENTRY_SIZE = '<c12I7I7I4', 30 -- terms, expires, first, second
+local HEADER_FIELD, HEADER, HEADER_SIZE = '-', '<I7I7I7', 21 -- expiry, next sweep, time of writing
+local SPARE_LIFE = 5 * SECOND -- so that few charges have to move a page's expiry
+local SWEEP_AFTER = 30 * SECOND
+local page_expiries = {} -- those that this call has moved
 
--- An algorithm is a table of functions of a key, whose state is `expires`, `first` and `second`,
--- all 0 if it has spent nothing: wait(key, cost), charge(key, cost), spent(key) and
--- refund(key, receipt, amount), as in algorithm.h. Redis runs the whole script for each call, so an
--- algorithm is built only when a rule needs it.
-local builders, algorithms, rules = {}, {}, {}
-
--- Takes a whole rule, or only the terms that an entry was written in.
-local function read_rule(bytes)
-    local kind, count, period = unpack('<BI4I7', bytes)
-    local calendar = kind >= 16
-    kind = kind % 16
-    if not builders[kind] then
-        return nil
-    end
-    algorithms[kind] = algorithms[kind] or builders[kind](kind)
-    local rule = {
-        kind = kind, algorithm = algorithms[kind], terms = bytes:sub(1, 12),
-        count = count, period = period, calendar = calendar,
-    }
-    if #bytes > 12 then
-        rule.capacity, rule.edge, rule.next_edge = unpack('<I7I7I7', bytes, 13)
-    end
-    rules[bytes] = rule
-    return rule
+local function write_header(page, expiry, sweep_at)
+    page_expiries[page] = expiry
+    call('HSET', page, HEADER_FIELD, pack(HEADER, expiry, sweep_at, now))
+    expire_at(page, expiry)
 end

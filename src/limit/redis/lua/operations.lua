@@ -1,19 +1,15 @@
 -- Reads the operations, runs each, and joins their answers. One that fails spoils no other.
-local TAKE, SHADOW, PEEK = 1, 2, 4
+local SHADOW, PEEK = 2, 4
 local REFUND, CHARGE, CATCH_UP, LEASE, RESET, CREDIT, HOLD, RELEASE, ANNOUNCE =
     5, 6, 7, 8, 9, 10, 11, 12, 13
 local DONE, CHARGED, FAILED = 0, 1, 2
-local ITEM, RECEIPT, ANSWER = '<BBc8c33I7I7', '<I7I7I7I4', '<BI7I7I7I7I7I4'
+local ITEM, RECEIPT, ANSWER = '<c8BBc33I7I7', '<I7I7I7I4', '<BI7I7I7I7I7I4'
 local INSTANCE_LIFETIME = 3 * SECOND
-
-local request = ARGV[1]
-local deadline, position = unpack('<I7', request)
-local next_name = 1
 
 -- Returns how many more items belong to the same operation.
 local function read_item(key)
     local more, rule
-    key.action, more, key.field, rule, key.cost, key.amount, position =
+    key.field, key.action, more, rule, key.cost, key.amount, position =
         unpack(ITEM, request, position)
     rule = rules[rule] or read_rule(rule)
     key.rule, key.page = rule, KEYS[next_name]
@@ -59,7 +55,7 @@ local function decide_one(key)
 end
 
 local function decide_several(keys, count)
-    local fits, repeats, answers = { true, true, false, false }, false, {}
+    local fits, repeats, each = { true, true, false, false }, false, {}
     for i = 1, count do
         local key = keys[i]
         key.wait, key.delay = assess(key)
@@ -74,9 +70,9 @@ local function decide_several(keys, count)
         if repeats then
             open(key)
         end
-        answers[i] = answer(key, conclude(key, fits[key.action]), key.wait, key.delay)
+        each[i] = answer(key, conclude(key, fits[key.action]), key.wait, key.delay)
     end
-    return table.concat(answers)
+    return table.concat(each)
 end
 
 local function refund(key)
@@ -154,7 +150,7 @@ local function too_late()
     error('LATE the script ran after its timeout', 0)
 end
 
-local answers, answered, keys = { pack('<I7', now) }, 1, { {} }
+local keys = { {} }
 
 local function failure(raised, count)
     local why = tostring(type(raised) == 'table' and raised.err or raised)
@@ -172,7 +168,6 @@ local function failure(raised, count)
     return pack('BB', FAILED, #why) .. why
 end
 
-local late = deadline > 0 and now > deadline
 while position <= #request do
     local key = keys[1]
     local count = 1 + read_item(key)
@@ -199,5 +194,6 @@ while position <= #request do
     end
     answered = answered + 1
     answers[answered] = result
+    take_shortcuts()
 end
 return table.concat(answers)

@@ -1,11 +1,6 @@
 -- Where state is kept. A Redis key with an expiry costs over 100 bytes, so the keys of a limit share
 -- hashes, called pages. A page expires after its last entry has, and while it is in use it is swept
 -- of refilled entries now and then.
-local ENTRY, ENTRY_SIZE = '<c12I7I7I4', 30 -- terms, expires, first, second
-local HEADER_FIELD, HEADER, HEADER_SIZE = '-', '<I7I7I7', 21 -- expiry, next sweep, time of writing
-local SPARE_LIFE = 5 * SECOND -- so that few charges have to move a page's expiry
-local SWEEP_AFTER = 30 * SECOND
-local page_expiries = {} -- those that this call has moved
 
 -- Moves live entries `shift` earlier and drops the others. Returns when to sweep again, which is
 -- later for a larger page, so that sweeping takes a bounded share of Redis's time.
@@ -25,12 +20,6 @@ local function sweep(page, shift)
         end
     end
     return now + SWEEP_AFTER + kept * SECOND / 5
-end
-
-local function write_header(page, expiry, sweep_at)
-    page_expiries[page] = expiry
-    call('HSET', page, HEADER_FIELD, pack(HEADER, expiry, sweep_at, now))
-    expire_at(page, expiry)
 end
 
 -- Fills in the key's state. Returns the terms that it is in, or nil if it has spent nothing.
