@@ -140,10 +140,8 @@ void text_add_client(struct text *text, const struct address *address, unsigned 
 }
 
 static void add_value(struct text *text, const struct key_part *part, span value) {
-    const bool is_private = part->kind == PART_HEADER || part->kind == PART_COOKIE ||
-                            part->kind == PART_QUERY || part->kind == PART_BODY;
     struct digest hash;
-    if (!is_private && value.length <= SHOWN_VALUE_MAX && is_plain_text(value)) {
+    if (!part_is_private(part) && value.length <= SHOWN_VALUE_MAX && is_plain_text(value)) {
         text_add(text, value);
         return;
     }

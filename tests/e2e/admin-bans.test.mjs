@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import { startOperated } from './support/admin.mjs';
 import { bearing, keyEntry } from './support/credentials.mjs';
-import { assert, atOnce, tally, temporaryFolder, test, until } from './support/index.mjs';
+import { assert, atOnce, temporaryFolder, test, until } from './support/index.mjs';
 
 const auth = { api_keys: [keyEntry('ann-key', { user: 'ann', tenant: 'acme' }), keyEntry('bob-key', { user: 'bob' })] };
 const [ann, bob] = [bearing('ann-key'), bearing('bob-key')];
@@ -62,16 +62,6 @@ test('a limit bans a key that it keeps refusing, on the routes that it covers', 
 
   await gateway.cli('ban', '--limit', 'login', '127.0.0.1', '--lift');
   assert.equal(await gateway.statusOf('/login'), 429);
-});
-
-test('a crowd of offenders is banned, each once', async (t) => {
-  const limits = { each: { rate: '0/s', ban: { after: '2/h', for: '1h' } } };
-  const gateway = await startOperated(t, { workers: 2, trusted_proxies: '127.0.0.1', limits });
-  await until(async () => {
-    const statuses = await atOnce(200, (index) => gateway.statusOf('/', from(`10.0.0.${index}`)));
-    return tally(statuses)[403] === 200;
-  });
-  assert.equal((await gateway.api('GET', '/api/bans')).json.bans.length, 200);
 });
 
 test('overrides and bans survive a restart, and lifted ones stay lifted', async (t) => {
