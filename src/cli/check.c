@@ -44,6 +44,9 @@ static void print_details(const struct policy_limit *limit) {
                limit->cost.amount);
     }
     print_missing(limit);
+    if (limit->brownout > 0) {
+        printf("  it shrinks to %u%% on routes whose upstream is strained\n", limit->brownout);
+    }
     if (limit->exempt.count > 0) {
         printf("  %zu exemption%s\n", limit->exempt.count, plural(limit->exempt.count));
     }

@@ -16,6 +16,7 @@ void exchange_finish(struct exchange *exchange) {
     if (called) {
         call_close(&exchange->call);
     }
+    admit_end(exchange);
     if (exchange->settlement != NULL) {
         settlement_close(exchange->settlement);
     }
@@ -63,7 +64,9 @@ void exchange_answer(struct exchange *exchange) {
     struct head head = {.status = response.status, .fields = response.fields, .added = {&id, 1}};
     stream_respond(exchange->request->stream, &head, response.body);
     if (exchange->settlement != NULL &&
-        (exchange->stage != EXCHANGE_CALLING || exchange->call.delivered)) {
+        (exchange->stage == EXCHANGE_CALLING
+             ? exchange->call.delivered
+             : exchange->passage.pipeline.outcome == REQUEST_ALLOWED)) {
         settlement_head(exchange->settlement, &head);
         settlement_data(exchange->settlement, response.body);
     }
@@ -113,6 +116,7 @@ static void on_stall(struct timer *timer) {
         exchange_fail(exchange, 408, "The request's body took too long to arrive", NULL);
     } else {
         call_blame_for_stall(&exchange->call);
+        admit_note_answer(exchange, NULL);
         exchange_fail(exchange, 504, "The upstream did not answer in time", NULL);
     }
 }
@@ -160,7 +164,7 @@ static void on_step(struct passage *passage, enum pipeline_step step) {
         exchange_answer(exchange);
     } else if (step == PIPELINE_FORWARD) {
         assign_request_id(exchange);
-        relay_start(exchange);
+        admit(exchange);
     } else {
         inspection_start(exchange);
     }

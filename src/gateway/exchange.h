@@ -5,7 +5,7 @@
 #include "upstream/call.h"
 
 enum exchange_stage {
-    EXCHANGE_DECIDING,   /* with the pipeline, or held by it */
+    EXCHANGE_DECIDING,   /* with the pipeline, held by it, or waiting for a slot */
     EXCHANGE_INSPECTING, /* reading a body that a limit needs */
     EXCHANGE_CALLING,    /* waiting for the upstream's answer */
     EXCHANGE_RELAYING,   /* that answer's head is sent */
@@ -24,6 +24,8 @@ struct exchange {
     struct fields trailers;   /* of that body */
 
     struct settlement *settlement; /* NULL if the response cannot change the charge */
+
+    struct slot *slot; /* NULL unless the upstream has a max_concurrency */
 
     /* For the log. */
     unsigned status;
@@ -63,6 +65,16 @@ void inspection_start(struct exchange *exchange);
 void inspection_add(struct exchange *exchange, span bytes);
 void inspection_end(struct exchange *exchange, struct fields trailers);
 void inspection_release(struct exchange *exchange);
+
+/* admit.c: the upstream's gate. */
+
+/* Starts the relay, now or after a wait, or sheds the request. */
+void admit(struct exchange *exchange);
+
+/* The upstream has answered or, with NULL, failed to. */
+void admit_note_answer(struct exchange *exchange, const struct head *response);
+
+void admit_end(struct exchange *exchange);
 
 /* relay.c: calling the upstream, and passing bodies both ways. */
 void relay_start(struct exchange *exchange);

@@ -44,7 +44,8 @@ static bool is_reserved(span name, bool peer_trusted) {
         return !peer_trusted || is_respelt(name) || span_equal_folded(name, SPAN(FOR_FIELD));
     }
     return field_names_match(name, SPAN(REQUEST_ID_FIELD)) ||
-           field_names_match(name, SPAN(SUBJECT_FIELD)) || is_identity_field(name);
+           field_names_match(name, SPAN(SUBJECT_FIELD)) ||
+           field_names_match(name, SPAN(OVERLOAD_FIELD)) || is_identity_field(name);
 }
 
 void drop_reserved_fields(struct fields *fields, bool peer_trusted) {

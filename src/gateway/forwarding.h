@@ -6,6 +6,7 @@
 #include "pipeline/pipeline.h"
 
 #define REQUEST_ID_FIELD "X-Request-Id"
+#define OVERLOAD_FIELD "X-Overload-State"
 
 /* A proxy's request id if it is fit for a log, else nothing. */
 span forwarded_request_id(struct fields fields);

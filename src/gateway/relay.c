@@ -68,6 +68,7 @@ static void on_head(void *owner, struct head *head) {
         }
         return;
     }
+    admit_note_answer(exchange, head);
     if (exchange->settlement != NULL) {
         settlement_head(exchange->settlement, head);
     }
@@ -113,7 +114,10 @@ static void on_failure(void *owner, enum call_failure failure) {
         exchange->error = detail;
         passage_shed(&exchange->passage, "The gateway is out of connections");
         exchange_answer(exchange);
-    } else if (failure == CALL_CONNECT_TIMEOUT) {
+        return;
+    }
+    admit_note_answer(exchange, NULL);
+    if (failure == CALL_CONNECT_TIMEOUT) {
         exchange_fail(exchange, 504, "The upstream did not accept a connection in time", detail);
     } else if (failure == CALL_UNREACHABLE) {
         exchange_fail(exchange, 502, "The upstream cannot be reached", detail);
@@ -134,6 +138,11 @@ void relay_start(struct exchange *exchange) {
     if (exchange->settlement != NULL && exchange->settlement->reads_body) {
         replace_forwarded_field(&exchange->forwarded, SPAN("Accept-Encoding"),
                                 readable_encoding(request->head.fields));
+    }
+    const enum overload_state state = passage_overload_state(&exchange->passage);
+    if (exchange->slot != NULL || state != OVERLOAD_NORMAL) {
+        replace_forwarded_field(&exchange->forwarded, SPAN(OVERLOAD_FIELD),
+                                overload_state_word(state));
     }
     exchange->stage = EXCHANGE_CALLING;
     exchange_note_progress(exchange);

@@ -1,5 +1,6 @@
 #include "policy/limits.h"
 
+#include "policy/overload.h"
 #include "policy/policy.h"
 #include "policy/rules.h"
 
@@ -85,6 +86,7 @@ static const struct setting limit_settings[] = {
     {.name = "plans"}, /* read last, as they build on the rest */
     {LIMIT_SETTING(exempt, read_exemptions), .example = "[10.0.0.0/8, user:ann]"},
     {LIMIT_SETTING(ban, read_ban)},
+    {LIMIT_SETTING(brownout, read_percentage), .example = "50%"},
     {LIMIT_SETTING(everywhere, read_boolean)},
     {LIMIT_SETTING(shadow, read_boolean)},
     {LIMIT_SETTING(sync, read_sync)},
@@ -156,6 +158,7 @@ static void read_limit(struct reader *reader, const struct node *definition,
     if (built) {
         check_timezone_is_used(reader, definition, limit);
         check_sync(reader, definition, limit->sync, &limit->own.rule);
+        shrink_rules(reader, node_get(definition, "brownout"), limit);
     }
     if (limit->own.rule.terms.algorithm == ALGORITHM_CONCURRENCY) {
         limit->cost = (struct policy_cost){.amount = 1};

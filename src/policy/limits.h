@@ -15,6 +15,7 @@ struct policy_rule {
     struct rule rule;
     struct rule_settings settings; /* what it was built from, for an override to build on */
     struct announcer announcer;
+    const struct policy_rule *shrunk; /* what brownout makes of it, or NULL */
 };
 
 struct policy_cost {
@@ -34,6 +35,7 @@ struct policy_limit {
     enum missing_part missing;
     enum sync sync;
     unsigned status;
+    unsigned brownout; /* a percentage, or 0 */
     bool shadow;
     bool everywhere;
     bool needs_body;

@@ -68,6 +68,7 @@ static const struct setting policy_settings[] = {
     {SETTING(struct policy, cors, read_cors)},
     {SETTING(struct policy, auth, read_auth)},
     {SETTING(struct policy, tenants, read_tenants), .example = "{acme: {plan: pro}}"},
+    {SETTING(struct policy, plans, read_plan_priorities), .example = "{pro: {priority: higher}}"},
     {SETTING(struct policy, dns, read_dns), .example = "[10.0.0.2]"},
     {SETTING(struct policy, upstreams, read_upstreams), .example = "{api: http://127.0.0.1:3000}"},
     {SETTING(struct policy, limits, read_limits), .example = "{per-ip: {rate: 5/s}}"},

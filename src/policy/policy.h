@@ -54,7 +54,8 @@ struct policy {
     struct policy_cors cors;
     struct policy_auth auth;
     struct name_index tenants;
-    span dns; /* name servers with their ports, separated by commas; or empty */
+    struct name_index plans; /* those that change a priority */
+    span dns;                /* name servers with their ports, separated by commas; or empty */
     struct policy_upstreams upstreams;
     struct policy_limits limits;
     struct policy_routes routes;

@@ -68,6 +68,7 @@ static const struct setting route_settings[] = {
     {SETTING(struct policy_route, upstream, read_route_upstream),
      .example = "http://127.0.0.1:3000"},
     {SETTING(struct policy_route, respond, read_respond)},
+    {SETTING(struct policy_route, priority, read_priority)},
     {.name = "strip_prefix", .read = read_strip_prefix, .example = "/api"},
     {0},
 };

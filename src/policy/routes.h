@@ -3,6 +3,7 @@
 
 #include "base/field.h"
 #include "policy/addresses.h"
+#include "policy/overload.h"
 #include "policy/route_index.h"
 
 /* An answer that is written in the policy. */
@@ -32,6 +33,7 @@ struct policy_route {
     struct route_auth auth;
     struct span_list scopes; /* all are required */
     struct route_limits limits;
+    enum priority priority;
     bool needs_body;
     const struct policy_upstream *upstream; /* exactly one of these two is set */
     const struct policy_response *respond;

@@ -80,3 +80,22 @@ bool read_plans(struct reader *reader, const struct node *value, const struct se
     }
     return reader->faults.count == faults_before;
 }
+
+void shrink_rules(struct reader *reader, const struct node *brownout, struct policy_limit *limit) {
+    for (size_t i = 0; limit->brownout > 0 && i <= limit->plan_count; i++) {
+        struct policy_rule *rule = i < limit->plan_count ? &limit->plans[i] : &limit->own;
+        struct policy_rule *shrunk =
+            rule->unlimited ? NULL : reader_alloc(reader, brownout, 1, sizeof *shrunk);
+        struct rule_error fault;
+        if (shrunk == NULL) {
+            continue;
+        }
+        if (!rule_scale(&rule->rule, limit->brownout, 100, &shrunk->rule, &fault)) {
+            faults_add(&reader->faults, brownout->place, "%s", fault.error.message);
+            return;
+        }
+        shrunk->plan = rule->plan;
+        announcer_init(&shrunk->announcer, limit->name, &shrunk->rule);
+        rule->shrunk = shrunk;
+    }
+}

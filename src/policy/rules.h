@@ -21,3 +21,6 @@ bool build_own_rule(struct reader *reader, const struct node *definition,
 /* A plan takes what it leaves out from `inherited`. That is NULL if the limit's are faulty. */
 bool read_plans(struct reader *reader, const struct node *value, const struct setting *setting,
                 const struct rule_settings *inherited, struct policy_limit *limit);
+
+/* Gives each of the limit's rules its brownout form, if the limit has that setting. */
+void shrink_rules(struct reader *reader, const struct node *brownout, struct policy_limit *limit);

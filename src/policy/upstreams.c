@@ -80,12 +80,24 @@ static bool read_ca(struct reader *reader, const struct node *value, const struc
                 : FAULT(reader, value, "ca verifies https:// servers, and this upstream has none");
 }
 
+/* It comes after max_concurrency. */
+static bool read_max_wait(struct reader *reader, const struct node *value,
+                          const struct setting *setting, void *field) {
+    struct policy_upstream *upstream = field;
+    return upstream_is_gated(upstream)
+               ? read_duration(reader, value, setting, &upstream->max_wait_ns)
+               : FAULT(reader, value,
+                       "max_wait is the wait for a slot; add max_concurrency: auto, or a number");
+}
+
 static const struct setting upstream_settings[] = {
     {SETTING(struct policy_upstream, servers, read_servers), .example = SERVER_EXAMPLE,
      .required = true},
     {SETTING(struct policy_upstream, health, read_health), .example = "/healthz"},
     {SETTING(struct policy_upstream, host, read_host), .example = "api.internal"},
     {.name = "ca", .read = read_ca, .example = "internal-ca.pem"},
+    {SETTING(struct policy_upstream, max_concurrency, read_max_concurrency), .example = "auto"},
+    {.name = "max_wait", .read = read_max_wait, .example = "1s"},
     {0},
 };
 
@@ -129,7 +141,8 @@ static struct policy_upstream *add_upstream(struct reader *reader, const struct 
                                             span name) {
     struct policy_upstreams *upstreams = &reader->policy->upstreams;
     struct policy_upstream *upstream = &upstreams->items[upstreams->count];
-    *upstream = (struct policy_upstream){.index = upstreams->count++, .name = name};
+    *upstream = (struct policy_upstream){
+        .index = upstreams->count++, .name = name, .max_wait_ns = SECOND_NS};
     return reader_index(reader, node, &upstreams->by_name, name, upstream) ? upstream : NULL;
 }
 

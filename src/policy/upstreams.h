@@ -1,6 +1,7 @@
 /* The `upstreams` section, and a route's `upstream`. */
 #pragma once
 
+#include "policy/overload.h"
 #include "policy/url.h"
 
 enum { POLICY_SERVERS_MAX = 64 };
@@ -21,10 +22,16 @@ struct policy_upstream {
     span name; /* for a URL written on a route, that URL */
     struct policy_servers servers;
     struct policy_health health;
+    struct max_concurrency max_concurrency;
+    int64_t max_wait_ns;
     span host;          /* as written; see upstream_host_header */
     span ca;            /* a path, or empty for the system's authorities */
     struct place place; /* for faults in `ca`, which is read by whoever uses it */
 };
+
+static inline bool upstream_is_gated(const struct policy_upstream *upstream) {
+    return upstream->max_concurrency.automatic || upstream->max_concurrency.count > 0;
+}
 
 /* The Host for that server, or nothing when it is the client's. */
 span upstream_host_header(const struct policy_upstream *upstream, const struct policy_url *server);

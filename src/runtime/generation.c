@@ -129,8 +129,12 @@ static bool build_upstream(struct builder *builder, const struct policy_upstream
         upstream = upstream_new(&settings);
         SSL_CTX_free(settings.tls);
     }
+    const struct policy_upstream *old = namesake(builder->previous, written->name);
+    struct gate *gate =
+        old != NULL ? gate_retain(builder->previous->gates[old->index]) : gate_new();
     builder->generation->upstreams[written->index] = upstream;
-    return upstream != NULL;
+    builder->generation->gates[written->index] = gate;
+    return upstream != NULL && gate != NULL;
 }
 
 static bool build(struct builder *builder) {
@@ -139,8 +143,9 @@ static bool build(struct builder *builder) {
     generation->entrances = allocate(builder, policy->listen.count, sizeof(struct entrance));
     generation->ledgers = allocate(builder, policy->limits.count, sizeof(struct ledger *));
     generation->upstreams = allocate(builder, policy->upstreams.count, sizeof(struct upstream *));
-    bool built = generation->entrances != NULL && generation->ledgers != NULL &&
-                 generation->upstreams != NULL;
+    generation->gates = allocate(builder, policy->upstreams.count, sizeof(struct gate *));
+    bool built = generation->gates != NULL && generation->entrances != NULL &&
+                 generation->ledgers != NULL && generation->upstreams != NULL;
     for (size_t i = 0; built && i < policy->listen.count; i++) {
         built = build_entrance(builder, &policy->listen.items[i], &generation->entrances[i]);
     }
@@ -190,6 +195,9 @@ void generation_free(struct generation *generation) {
     }
     for (size_t i = 0; generation->upstreams != NULL && i < policy->upstreams.count; i++) {
         upstream_release(generation->upstreams[i]);
+    }
+    for (size_t i = 0; generation->gates != NULL && i < policy->upstreams.count; i++) {
+        gate_release(generation->gates[i]);
     }
     link_remove(&generation->link);
     policy_free(generation->policy);

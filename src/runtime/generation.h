@@ -6,6 +6,7 @@
 #include "http/server.h"
 #include "policy/policy.h"
 #include "store/ledgers.h"
+#include "upstream/overload/gate.h"
 #include "upstream/upstream.h"
 
 /* Each array follows the numbering of the policy's. */
@@ -17,6 +18,7 @@ struct generation {
     struct entrance *entrances;
     struct ledger **ledgers;
     struct upstream **upstreams;
+    struct gate **gates; /* by upstream; each stays with its name through reloads */
 };
 
 /* Takes over the policy, and has one holder. It keeps the unchanged upstreams of `previous`, which

@@ -3,8 +3,6 @@
 #include "observe/notice.h"
 #include "runtime/strikes.h"
 
-enum { SHED_RETRY_AFTER_S = 1 };
-
 void passage_start(struct passage *passage, struct worker *worker, struct arena *arena,
                    void (*on_step)(struct passage *passage, enum pipeline_step step)) {
     passage->view = view_hold(worker->view);
@@ -13,6 +11,7 @@ void passage_start(struct passage *passage, struct worker *worker, struct arena 
     passage->on_step = on_step;
     passage->waiting = NOT_WAITING;
     passage->charged = false;
+    passage->brownout = 0;
 }
 
 static void stop_waiting(struct passage *passage) {
@@ -33,9 +32,9 @@ void passage_end(struct passage *passage, enum charge_end how) {
     }
 }
 
-void passage_shed(struct passage *passage, const char *why) {
+void passage_shed_for(struct passage *passage, const char *why, unsigned retry_after_s) {
     passage_end(passage, CHARGE_REFUNDED);
-    pipeline_fail(&passage->pipeline, 503, REQUEST_SHED, why, SHED_RETRY_AFTER_S);
+    pipeline_fail(&passage->pipeline, 503, REQUEST_SHED, why, retry_after_s);
 }
 
 static void on_keys_fetched(struct task *task) {
@@ -49,6 +48,11 @@ static void on_turn(struct timer *timer) {
 static void on_decided(struct charge *charge) {
     struct passage *passage = OWNER_OF(charge, struct passage, charge);
     passage->pipeline.verdict = charge->verdict;
+    if (passage->brownout > 0) {
+        gate_note_brownout(
+            passage->view->generation->gates[passage->pipeline.route->upstream->index],
+            charge->verdict == VERDICT_ALLOWED, passage->brownout);
+    }
     passage_run(passage);
 }
 
@@ -68,6 +72,16 @@ static enum progress await_keys(struct passage *passage) {
     return worker_await_keys(passage->worker, &passage->task) ? SUSPEND : GO_ON;
 }
 
+static void apply_brownout(struct passage *passage, struct pipeline_check *check) {
+    if (check->rule->shrunk != NULL && passage_overload_state(passage) != OVERLOAD_NORMAL) {
+        check->rule = check->rule->shrunk;
+        if (!check->limit->shadow &&
+            (passage->brownout == 0 || check->limit->brownout < passage->brownout)) {
+            passage->brownout = check->limit->brownout;
+        }
+    }
+}
+
 static enum progress decide(struct passage *passage) {
     struct pipeline *pipeline = &passage->pipeline;
     struct store_check *checks =
@@ -77,7 +91,8 @@ static enum progress decide(struct passage *passage) {
         return SHED;
     }
     for (size_t i = 0; i < pipeline->check_count; i++) {
-        const struct pipeline_check *check = &pipeline->checks[i];
+        struct pipeline_check *check = &pipeline->checks[i];
+        apply_brownout(passage, check);
         struct ledger *ledger = passage->view->generation->ledgers[check->limit->index];
         checks[i] = (struct store_check){
             .ledger = ledger,

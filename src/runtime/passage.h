@@ -18,6 +18,7 @@ struct passage {
         struct timer turn;
     };
     bool charged;
+    unsigned brownout; /* the least share to which one of its limits was shrunk, or 0 */
     struct charge charge;
 };
 
@@ -38,7 +39,18 @@ static inline void passage_settle(struct passage *passage, size_t index, uint64_
 void passage_end(struct passage *passage, enum charge_end how);
 
 /* Refunds, and makes the verdict a 503 that says `why`. */
-void passage_shed(struct passage *passage, const char *why);
+void passage_shed_for(struct passage *passage, const char *why, unsigned retry_after_s);
+
+static inline void passage_shed(struct passage *passage, const char *why) {
+    passage_shed_for(passage, why, 1);
+}
+
+/* That of the route's upstream, if it has one. */
+static inline enum overload_state passage_overload_state(const struct passage *passage) {
+    const struct policy_upstream *upstream = passage->pipeline.route->upstream;
+    return upstream != NULL ? gate_state(passage->view->generation->gates[upstream->index])
+                            : OVERLOAD_NORMAL;
+}
 
 /* After passage_end. From here on nothing of the policy may be used. */
 static inline void passage_close(struct passage *passage) {

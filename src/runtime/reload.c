@@ -58,6 +58,7 @@ bool reload_commit(struct runtime *runtime, FILE *errors) {
     for (size_t i = 0; i < policy->limits.count; i++) {
         table_set_memory(chores->generation->ledgers[i]->table, policy->limits.items[i].memory);
     }
+    overload_watch_follow(&runtime->overload_watch, chores->generation, runtime->loop);
     pthread_mutex_lock(&board->lock);
     board->generation = chores->generation;
     key_set_hold(&board->api_keys, NULL);
@@ -158,6 +159,7 @@ void reload_stop(struct runtime *runtime) {
     tell_waiters(&runtime->reload_waiters, stopping);
     tell_waiters(&runtime->next_reload_waiters, stopping);
     key_files_stop(&runtime->key_files);
+    overload_watch_stop(&runtime->overload_watch);
     chores_free(runtime->candidate);
     chores_free(runtime->chores);
     free_unheld_generations(runtime);

@@ -5,6 +5,7 @@
 #include "runtime/housekeeping.h"
 #include "runtime/key_files.h"
 #include "runtime/order_sync.h"
+#include "runtime/overload_watch.h"
 #include "runtime/ports.h"
 #include "runtime/saved_state.h"
 #include "store/store.h"
@@ -36,6 +37,7 @@ struct runtime {
     struct link generations; /* all that are not freed yet */
     struct chores *chores;   /* of the generation in force */
     struct key_files key_files;
+    struct overload_watch overload_watch;
     struct housekeeping housekeeping;
     struct ports ports;
     struct worker **workers;

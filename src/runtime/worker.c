@@ -7,7 +7,7 @@
 #include "runtime/process.h"
 #include "store/redis/store.h"
 
-enum { OWN_DESCRIPTORS = 16, WORKER_DESCRIPTORS = 3 };
+enum { OWN_DESCRIPTORS = 16, WORKER_DESCRIPTORS = 5 };
 
 /* A worker's listener on one port. */
 struct door {
@@ -144,11 +144,13 @@ static bool equip(struct worker *worker) {
         (struct pipeline_keyring){.verifier = verifier_new(), .guard = worker->board->guard};
     worker->doors = calloc(worker->ports->count, sizeof *worker->doors);
     return worker->keyring.verifier != NULL && worker->doors != NULL &&
-           request_ids_init(&worker->request_ids) && bell_listen(&worker->bell, worker->loop);
+           request_ids_init(&worker->request_ids) && grants_open(&worker->grants, worker->loop) &&
+           bell_listen(&worker->bell, worker->loop);
 }
 
 static void unequip(struct worker *worker) {
     redis_store_close(&worker->store, false);
+    grants_close(&worker->grants);
     view_let_go(worker->view);
     access_log_free(worker->access_log);
     loop_free(worker->loop);

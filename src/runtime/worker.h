@@ -3,6 +3,7 @@
 
 #include "pipeline/pipeline.h"
 #include "runtime/access_log.h"
+#include "runtime/admission.h"
 #include "runtime/ports.h"
 #include "runtime/recent_refusals.h"
 #include "runtime/request_id.h"
@@ -20,6 +21,7 @@ struct worker {
     struct access_log *access_log; /* NULL when it is off */
     struct request_ids request_ids;
     struct recent_refusals *refusals; /* the control thread reads them */
+    struct grants grants;
 
     /* The runtime's own. */
     size_t index;

@@ -1,1 +1,2 @@
 headgate_module(upstream USES http)
+target_link_libraries(headgate_upstream PUBLIC m)

@@ -1,0 +1,5 @@
+foreach(program pool crowd)
+    add_executable(bench_${program} ${program}.c)
+    set_target_properties(bench_${program} PROPERTIES OUTPUT_NAME ${program})
+    target_link_libraries(bench_${program} PRIVATE headgate_upstream)
+endforeach()
