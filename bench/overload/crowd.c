@@ -141,8 +141,13 @@ static void send_request(struct task *task) {
     }
 }
 
+/* With a reset, since ports that linger in TIME_WAIT would soon make connecting the bottleneck. */
 static void give_up(struct timer *timer) {
-    end(OWNER_OF(timer, struct visit, patience));
+    struct visit *visit = OWNER_OF(timer, struct visit, patience);
+    if (visit->call.stream != NULL) {
+        socket_reset(&visit->call.pooled->client.socket);
+    }
+    end(visit);
 }
 
 static struct visit *visit_new(struct pool *pool) {

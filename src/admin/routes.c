@@ -69,6 +69,9 @@ const struct admin_route admin_routes[] = {
     {"POST", "/api/bans", handle_bans_post, .open = false},
     {"DELETE", "/api/bans", handle_bans_delete, .open = false},
     {"DELETE", "/api/bans/*", handle_order_delete, .open = false},
+    {"GET", "/api/overload", handle_overload_get, .open = false},
+    {"PUT", "/api/overload/*", handle_overload_put, .open = false},
+    {"DELETE", "/api/overload/*", handle_overload_delete, .open = false},
     {"GET", "/api/why", handle_why, .open = false},
     {0},
 };

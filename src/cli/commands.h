@@ -10,6 +10,7 @@ int command_replay(int argc, char **argv);
 int command_tune(int argc, char **argv);
 int command_why(int argc, char **argv);
 int command_key(int argc, char **argv);
+int command_overload(int argc, char **argv);
 int command_ban(int argc, char **argv);
 int command_reload(int argc, char **argv);
 int command_api_key(int argc, char **argv);

@@ -80,6 +80,13 @@ static const struct command commands[] = {
      "WHOM is an address or a range, --user NAME, --tenant NAME, --api-key ID, or\n"
      "--limit LIMIT KEY... A banned client gets 403.\n"
      "\n" ADMIN_HELP},
+    {"overload", command_overload, "Show the upstreams' overload states, or pin one",
+     "Usage: headgate overload FILE\n"
+     "       headgate overload FILE UPSTREAM --pin normal|strained|severe\n"
+     "       headgate overload FILE UPSTREAM --unpin\n"
+     "\n"
+     "A pin holds on this instance, through reloads, until it is lifted or a restart.\n"
+     "\n" ADMIN_HELP},
     {"reload", command_reload, "Make the gateway read its policy again, and say how that went",
      "Usage: headgate reload FILE\n"
      "\n" ADMIN_HELP},

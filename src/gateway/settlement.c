@@ -74,6 +74,12 @@ void settlement_head(struct settlement *settlement, const struct head *response)
     settlement->answered = true;
     look_in_fields(settlement, response->fields);
     for (size_t i = 0; i < count_of(settlement); i++) {
+        const struct policy_settle *settle = &limit_at(settlement, i)->settle;
+        if (settle->source == SETTLES_BY_HEADER && response->content_length != LENGTH_UNSTATED &&
+            span_equal_folded(settle->name, SPAN("Content-Length"))) {
+            settlement->findings[i] = (struct finding){
+                COST_FOUND, response->has_body ? (uint64_t)response->content_length : 0};
+        }
         if (status_set_has(limit_at(settlement, i)->refund, response->status)) {
             settlement->findings[i] = (struct finding){COST_FOUND, 0};
         }

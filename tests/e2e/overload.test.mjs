@@ -1,4 +1,5 @@
 // An upstream's slots, the queue for them, and its three states.
+import { operatedPolicy, withAdmin } from './support/admin.mjs';
 import { bearing, keyEntry } from './support/credentials.mjs';
 import {
   assert,
@@ -154,6 +155,33 @@ test('with auto, long streams and slow uploads leave the slots to others', async
   assert.deepEqual(tally(streams.map(({ statusCode }) => statusCode)), { 200: 300 });
   assert.deepEqual(tally(await gateway.statuses(20)), { 200: 20 });
   for (const stream of [...streams, ...uploads.map(({ socket }) => socket)]) stream.destroy();
+});
+
+test('an operator pins a state, which outlasts a reload, and lifts it', async (t) => {
+  const upstream = await startUpstream(t);
+  const limits = { costly: { rate: '40/h', brownout: '25%' } };
+  const gateway = await withAdmin(
+    t,
+    await startGateway(t, operatedPolicy(policyFor(upstream, { max_concurrency: 4 }, { limits }))),
+  );
+  const seen = async () => [
+    (await gateway.request()).headers['x-ratelimit-limit'],
+    upstream.requests.at(-1).headers['x-overload-state'],
+  ];
+
+  assert.match(
+    (await gateway.cli('overload', 'api', '--pin', 'severe')).stdout,
+    /^api: severe \(pinned\); 0 of 4 in flight/,
+  );
+  await gateway.printed(/upstream api is now severe: pinned by admin at/);
+  await gateway.reload();
+  assert.deepEqual(await seen(), ['10', 'severe']);
+  assert.equal((await gateway.api('PUT', '/api/overload/api', { state: 'bad' })).status, 400);
+  assert.equal((await gateway.api('DELETE', '/api/overload/other')).status, 404);
+
+  await gateway.cli('overload', 'api', '--unpin');
+  assert.deepEqual(await seen(), ['40', 'normal']);
+  assert.equal((await gateway.api('GET', '/api/overload')).json.upstreams[0].pinned, false);
 });
 
 test('wrong overload settings are named', async (t) => {

@@ -53,6 +53,12 @@ export function testSettlement(store, storeSettings) {
     assert.equal(await gateway.statusOf('/1', { headers: { 'x-cost': 1 } }), 429);
   });
 
+  test(`${store}: a response's stated length can be its cost`, async (t) => {
+    const { gateway, left } = await startQuota(t, await startUpstream(t), { settle: 'header:Content-Length' });
+    assert.equal((await gateway.request()).body, 'ok');
+    assert.equal(await left(), 98);
+  });
+
   test(`${store}: a missing or malformed value keeps the estimate, and is counted`, async (t) => {
     const bodies = ['', '{}', usage(-1), usage(1.5), usage(null), usage(3).slice(0, -1), '<html>'];
     const upstream = await startUpstream(t, ({ path }, response) => response.end(bodies[path.slice(1)]));
