@@ -1,16 +1,18 @@
-/* Sends only requests without a body. */
+/* Sends no body but a gRPC message, which is small enough to leave at once. */
 #include <nghttp2/nghttp2.h>
 
 #include "protocol.h"
 #include "resized.h"
 
-enum { PSEUDO_FIELDS = 4, WINDOW_BYTES = 1 << 30 };
+enum { PSEUDO_FIELDS = 4, WINDOW_BYTES = 1 << 30, STREAMS_MAX = 1024 };
 
 struct session {
     nghttp2_session *frames;
     struct connection *connection;
     uint64_t *statuses;
     size_t completed;
+    span message; /* of the call being queued; empty unless this is gRPC */
+    size_t received[STREAMS_MAX];
 };
 
 static void check(ssize_t result) {
@@ -34,11 +36,42 @@ static int on_field(nghttp2_session *frames, const nghttp2_frame *frame, const u
     (void)frames, (void)frame, (void)flags;
     struct session *session = opaque;
     uint64_t status = 0;
-    if (span_equal((span){(const char *)name, name_length}, SPAN(":status")) &&
+    if (session->message.length == 0 &&
+        span_equal((span){(const char *)name, name_length}, SPAN(":status")) &&
         span_to_u64((span){(const char *)value, value_length}, &status) && status < STATUS_LIMIT) {
         session->statuses[status]++;
     }
     return 0;
+}
+
+/* A gRPC reply's status is the value of its first field, which follows the prefix and a tag. */
+static int on_data(nghttp2_session *frames, uint8_t flags, int32_t stream, const uint8_t *bytes,
+                   size_t length, void *opaque) {
+    enum { FIRST_VALUE = 6 };
+    (void)frames, (void)flags;
+    struct session *session = opaque;
+    if (session->message.length > 0) {
+        /* The reply may come in pieces, so each stream counts the bytes that it has had. */
+        const size_t before = session->received[stream / 2 % STREAMS_MAX];
+        session->received[stream / 2 % STREAMS_MAX] += length;
+        if (before <= FIRST_VALUE && FIRST_VALUE < before + length) {
+            session->statuses[bytes[FIRST_VALUE - before]]++;
+        }
+    }
+    return 0;
+}
+
+static ssize_t give_message(nghttp2_session *frames, int32_t stream, uint8_t *buffer, size_t room,
+                            uint32_t *flags, nghttp2_data_source *source, void *opaque) {
+    (void)frames, (void)source;
+    struct session *session = opaque;
+    if (room < session->message.length) {
+        errx(EXIT_FAILURE, "the server's window has no room for a whole message");
+    }
+    session->received[stream / 2 % STREAMS_MAX] = 0;
+    memcpy(buffer, session->message.data, session->message.length);
+    *flags = NGHTTP2_DATA_FLAG_EOF;
+    return (ssize_t)session->message.length;
 }
 
 static int on_stream_closed(nghttp2_session *frames, int32_t stream, uint32_t error, void *opaque) {
@@ -58,6 +91,7 @@ static void *begin(struct connection *connection, uint64_t statuses[static STATU
     check(nghttp2_session_callbacks_new(&callbacks));
     nghttp2_session_callbacks_set_on_header_callback(callbacks, on_field);
     nghttp2_session_callbacks_set_on_stream_close_callback(callbacks, on_stream_closed);
+    nghttp2_session_callbacks_set_on_data_chunk_recv_callback(callbacks, on_data);
     check(nghttp2_session_client_new(&session->frames, callbacks, session));
     nghttp2_session_callbacks_del(callbacks);
 
@@ -75,7 +109,7 @@ static nghttp2_nv pair(span name, span value) {
 static void queue_request(void *opaque, const struct request *request) {
     struct session *session = opaque;
     nghttp2_nv fields[PSEUDO_FIELDS + REQUEST_FIELDS_MAX] = {
-        pair(SPAN(":method"), SPAN("GET")),
+        pair(SPAN(":method"), request->message != NULL ? SPAN("POST") : SPAN("GET")),
         pair(SPAN(":scheme"), session->connection->tls == NULL ? SPAN("http") : SPAN("https")),
         pair(SPAN(":authority"), SPAN("localhost")),
         pair(SPAN(":path"), request->path),
@@ -83,8 +117,11 @@ static void queue_request(void *opaque, const struct request *request) {
     for (size_t i = 0; i < request->field_count; i++) {
         fields[PSEUDO_FIELDS + i] = pair(request->fields[i].name, request->fields[i].value);
     }
+    const nghttp2_data_provider body = {.read_callback = give_message};
+    session->message = request->body;
     check(nghttp2_submit_request(session->frames, NULL, fields,
-                                 PSEUDO_FIELDS + request->field_count, NULL, NULL));
+                                 PSEUDO_FIELDS + request->field_count,
+                                 request->message != NULL ? &body : NULL, NULL));
     queue_frames(session);
 }
 

@@ -22,6 +22,9 @@ static const char USAGE[] =
     "  --header LINE      may be repeated\n"
     "  --header-file FILE one more header, a line for each key\n"
     "  --upload BYTES     POST a body; needs HTTP/1.1\n"
+    "  --body TEXT        POST this, with ### as in the path; needs HTTP/1.1\n"
+    "  --grpc MESSAGE     the same over HTTP/2; the status is the reply's first field\n"
+    "  --resp COMMAND     the same in RESP; the status is the reply's first integer\n"
     "  --tls  --http2\n"
     "  --reconnect        a new connection for each request\n"
     "  --one-by-one       open connections in turn, with one request on each\n"
@@ -29,15 +32,27 @@ static const char USAGE[] =
     "  --expect STATUS    (200)";
 
 static const struct option OPTIONS[] = {
-    {"port", required_argument, NULL, 'p'},     {"seconds", required_argument, NULL, 's'},
-    {"requests", required_argument, NULL, 'n'}, {"connections", required_argument, NULL, 'c'},
-    {"depth", required_argument, NULL, 'd'},    {"rate", required_argument, NULL, 'r'},
-    {"keys", required_argument, NULL, 'k'},     {"path", required_argument, NULL, 'P'},
-    {"header", required_argument, NULL, 'H'},   {"header-file", required_argument, NULL, 'F'},
-    {"upload", required_argument, NULL, 'u'},   {"tls", no_argument, NULL, 't'},
-    {"http2", no_argument, NULL, '2'},          {"reconnect", no_argument, NULL, 'R'},
-    {"linger", required_argument, NULL, 'l'},   {"expect", required_argument, NULL, 'e'},
-    {"one-by-one", no_argument, NULL, '1'},     {0},
+    {"port", required_argument, NULL, 'p'},
+    {"seconds", required_argument, NULL, 's'},
+    {"requests", required_argument, NULL, 'n'},
+    {"connections", required_argument, NULL, 'c'},
+    {"depth", required_argument, NULL, 'd'},
+    {"rate", required_argument, NULL, 'r'},
+    {"keys", required_argument, NULL, 'k'},
+    {"path", required_argument, NULL, 'P'},
+    {"header", required_argument, NULL, 'H'},
+    {"header-file", required_argument, NULL, 'F'},
+    {"upload", required_argument, NULL, 'u'},
+    {"tls", no_argument, NULL, 't'},
+    {"http2", no_argument, NULL, '2'},
+    {"reconnect", no_argument, NULL, 'R'},
+    {"linger", required_argument, NULL, 'l'},
+    {"expect", required_argument, NULL, 'e'},
+    {"one-by-one", no_argument, NULL, '1'},
+    {"body", required_argument, NULL, 'b'},
+    {"grpc", required_argument, NULL, 'g'},
+    {"resp", required_argument, NULL, 'C'},
+    {0},
 };
 
 static struct plan plan = {
@@ -75,11 +90,20 @@ static void apply_request_option(int letter) {
     case 'u':
         request_set_body(&plan.request, count_up_to(1 << 28));
         break;
+    case 'b':
+    case 'C':
+        request_set_text(&plan.request, optarg);
+        plan.protocol = letter == 'C' ? &resp : plan.protocol;
+        break;
+    case 'g':
+        request_set_message(&plan.request, optarg);
+        plan.protocol = &http2;
+        break;
     case 'k':
         plan.keys = count_up_to(INT32_MAX);
         break;
     case 'e':
-        expected_status = count_up_to(STATUS_LIMIT - 1);
+        expected_status = strcmp(optarg, "0") == 0 ? 0 : count_up_to(STATUS_LIMIT - 1);
         break;
     default:
         errx(2, "%s", USAGE);
@@ -158,7 +182,7 @@ int main(int count, char **arguments) {
     }
     if (optind < count || plan.port == 0 || plan.duration_ns <= 0 ||
         (plan.rate > 0 && plan.depth > 1) ||
-        (plan.request.body.length > 0 && plan.protocol != &http1)) {
+        (plan.request.body.length > 0 && plan.protocol == &http2 && plan.request.message == NULL)) {
         errx(2, "%s", USAGE);
     }
     if (header_file != NULL) {

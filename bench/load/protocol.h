@@ -1,4 +1,4 @@
-/* What a run needs of HTTP/1.1 and of HTTP/2. */
+/* What a run needs of HTTP/1.1, HTTP/2 and RESP. */
 #pragma once
 
 #include "connection.h"
@@ -21,3 +21,4 @@ struct protocol {
 
 extern const struct protocol http1;
 extern const struct protocol http2;
+extern const struct protocol resp;

@@ -1,5 +1,6 @@
 #include "request.h"
 
+#include <endian.h>
 #include <stdio.h>
 
 #include "resized.h"
@@ -77,6 +78,23 @@ void request_set_body(struct request *request, size_t bytes) {
     char *body = memset(resized(NULL, bytes, 1), 'x', bytes);
     body[bytes - 1] = '$';
     request->body = (span){body, bytes};
+}
+
+void request_set_text(struct request *request, const char *pattern) {
+    request->body = with_digits(request, span_of(pattern));
+}
+
+void request_set_message(struct request *request, const char *pattern) {
+    const span message = span_of(pattern);
+    const uint32_t stated = htobe32((uint32_t)message.length);
+    char *framed = resized(NULL, 1 + sizeof stated + message.length, 1);
+    framed[0] = 0;
+    memcpy(framed + 1, &stated, sizeof stated);
+    memcpy(framed + 1 + sizeof stated, message.data, message.length);
+    request->body = with_digits(request, (span){framed, 1 + sizeof stated + message.length});
+    request->message = framed;
+    request_add_field(request, "content-type: application/grpc");
+    request_add_field(request, "te: trailers");
 }
 
 void request_choose_key(struct request *request, uint64_t key) {

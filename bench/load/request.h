@@ -13,6 +13,7 @@ struct request {
     size_t field_count;
     span body; /* a POST has one, a GET none */
 
+    char *message; /* a gRPC body's pattern, or NULL */
     struct pattern *patterns;
     size_t pattern_count;
     struct field *listed; /* the last field is one of these, chosen by key */
@@ -29,5 +30,11 @@ void request_add_listed_field(struct request *request, const char *file_name);
 
 /* The body's last byte is the '$' that the floor's sink waits for. */
 void request_set_body(struct request *request, size_t bytes);
+
+/* A body with places for the key's digits, as the path has. */
+void request_set_text(struct request *request, const char *pattern);
+
+/* The same as one gRPC message, with its content type. */
+void request_set_message(struct request *request, const char *pattern);
 
 void request_choose_key(struct request *request, uint64_t key);

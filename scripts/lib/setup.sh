@@ -3,11 +3,12 @@
 
 declare -A packages_for=(
     [build]="build-essential cmake ninja-build pkg-config tzdata
-             libc-ares-dev libjansson-dev libnghttp2-dev libssl-dev liburing-dev libyaml-dev zlib1g-dev"
+             libc-ares-dev libjansson-dev libnghttp2-dev libssl-dev liburing-dev libyaml-dev zlib1g-dev
+             libprotobuf-c-dev protobuf-c-compiler"
     [demo]="curl"
     [lint]="clang clang-format clang-tidy libcmocka-dev libhiredis-dev shellcheck"
     [test]="clang libclang-rt-14-dev llvm-14 libcmocka-dev curl nghttp2-client openssl socat systemd wrk
-            libhiredis-dev redis-server"
+            libhiredis-dev redis-server caddy nginx"
     [bench]="mawk time openssl"
     [nginx]="nginx"
     [redis]="redis-server"

@@ -54,6 +54,14 @@ span arena_copy(struct arena *arena, span text) {
     return (span){copy, text.length};
 }
 
+size_t arena_grown_bytes(const struct arena *arena) {
+    size_t bytes = 0;
+    for (const struct arena_block *block = arena->blocks; block != NULL; block = block->older) {
+        bytes += block->size;
+    }
+    return bytes;
+}
+
 void arena_release(struct arena *arena) {
     for (struct arena_block *block = arena->blocks; block != NULL;) {
         struct arena_block *older = block->older;

@@ -36,5 +36,8 @@ MUST_USE void *arena_calloc(struct arena *arena, size_t count, size_t size);
 /* A copy that also ends in NUL. Its data is NULL when memory has run out. */
 MUST_USE span arena_copy(struct arena *arena, span text);
 
+/* How much it has taken from malloc. */
+size_t arena_grown_bytes(const struct arena *arena);
+
 /* Frees everything and leaves the arena zeroed. */
 void arena_release(struct arena *arena);

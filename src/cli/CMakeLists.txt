@@ -1,4 +1,4 @@
-headgate_module(cli USES gateway admin replay)
+headgate_module(cli USES gateway service admin replay)
 
 add_executable(headgate main.c)
 target_link_libraries(headgate PRIVATE headgate_cli)

@@ -30,7 +30,7 @@ static void print_missing(const struct policy_limit *limit) {
     }
 }
 
-static void print_details(const struct policy_limit *limit) {
+static void print_details(const struct policy_limit *limit, bool has_service) {
     if (limit->cost.from != NULL) {
         printf("  a request costs its %s, or else %" PRIu64 "; the figures are in cost\n",
                limit->cost.from->label.data, limit->cost.amount);
@@ -58,12 +58,12 @@ static void print_details(const struct policy_limit *limit) {
     } else if (limit->status != 429) {
         printf("  it refuses with status %u\n", limit->status);
     }
-    if (limit->route_count == 0) {
+    if (limit->route_count == 0 && !has_service) {
         puts("  note: no route lists this limit, so no request is counted by it");
     }
 }
 
-static void print_limit(const struct policy_limit *limit) {
+static void print_limit(const struct policy_limit *limit, bool has_service) {
     printf("\n%s, ", limit->name.data);
     explain_key(stdout, limit);
     printf("%s:\n  ", limit->everywhere ? ", on every route" : "");
@@ -75,7 +75,7 @@ static void print_limit(const struct policy_limit *limit) {
             explain_rule(stdout, limit, &plan->rule, "    ");
         }
     }
-    print_details(limit);
+    print_details(limit, has_service);
 }
 
 static void print_route(const struct policy_route *route) {
@@ -93,6 +93,8 @@ static void print_route(const struct policy_route *route) {
     }
     if (route->respond != NULL) {
         printf("; answers %u\n", route->respond->status);
+    } else if (route->upstream == NULL) {
+        puts("; is for forward-auth");
     } else {
         printf("; goes to %s\n", route->upstream->name.data);
     }
@@ -121,9 +123,11 @@ static void print_policy(const struct policy *policy) {
     printf("%s is valid: %zu limit%s, %zu route%s.\n", policy->file.data, policy->limits.count,
            plural(policy->limits.count), policy->routes.count, plural(policy->routes.count));
     for (size_t i = 0; i < policy->limits.count; i++) {
-        print_limit(&policy->limits.items[i]);
+        print_limit(&policy->limits.items[i], policy->service.enabled);
     }
-    puts("\nRoutes, in the order in which they are tried:");
+    if (policy->routes.count > 0) {
+        puts("\nRoutes, in the order in which they are tried:");
+    }
     for (size_t i = 0; i < policy->routes.count; i++) {
         print_route(&policy->routes.items[i]);
     }

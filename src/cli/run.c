@@ -5,6 +5,7 @@
 #include "cli/options.h"
 #include "gateway/gateway.h"
 #include "runtime/runtime.h"
+#include "service/service.h"
 
 /* NULL after saying what is wrong. */
 static struct policy *policy_from_arguments(int argc, char **argv) {
@@ -49,5 +50,16 @@ int command_run(int argc, char **argv) {
     static const int statuses[] = {[RUNTIME_DRAINED] = EXIT_SUCCESS,
                                    [RUNTIME_FAILED] = EXIT_FAILURE,
                                    [RUNTIME_BAD_POLICY] = EXIT_USAGE};
-    return policy == NULL ? EXIT_USAGE : statuses[runtime_run(policy, &settings)];
+    if (policy == NULL) {
+        return EXIT_USAGE;
+    }
+    settings.guest = service_new();
+    if (settings.guest == NULL) {
+        perror("headgate: cannot start");
+        policy_free(policy);
+        return EXIT_FAILURE;
+    }
+    const enum runtime_end end = runtime_run(policy, &settings);
+    service_free(settings.guest);
+    return statuses[end];
 }

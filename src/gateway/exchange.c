@@ -157,6 +157,10 @@ static void on_failure(void *owner, enum stream_failure failure) {
 
 static void on_step(struct passage *passage, enum pipeline_step step) {
     struct exchange *exchange = OWNER_OF(passage, struct exchange, passage);
+    if (step == PIPELINE_FORWARD && passage->pipeline.route->upstream == NULL) {
+        exchange_fail(exchange, 404, "This route has no upstream; it is for forward-auth", NULL);
+        return;
+    }
     if (step != PIPELINE_NEEDS_BODY && passage->pipeline.outcome == REQUEST_ALLOWED) {
         exchange->settlement = settlement_new(passage);
     }

@@ -1,4 +1,4 @@
-/* A client's connection, as the server and the protocols share it. Private to the http module. */
+/* A client's connection, as the server and the protocols share it. Handlers never see it. */
 #pragma once
 
 #include "http/h1_wire.h"
@@ -37,11 +37,19 @@ struct connection {
     union {
         struct h1_session h1;
         struct h2_session *h2;
+        void *guest; /* of an entrance's on_connection */
     };
 };
 
 static inline struct connection *connection_of(struct socket *socket) {
     return OWNER_OF(socket, struct connection, socket);
+}
+
+static inline void connection_dispatch(const struct connection *connection,
+                                       struct request *request) {
+    const struct entrance_handlers *own = &connection->entrance->handlers;
+    (own->on_request != NULL ? own->on_request : connection->server->on_request)(connection->server,
+                                                                                 request);
 }
 
 /* A socket's on_closed. */

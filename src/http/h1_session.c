@@ -30,7 +30,7 @@ static void dispatch(struct connection *connection, struct request *request,
     request->stream = &session->wire.stream;
     request->version = terms->is_http10 ? SPAN("HTTP/1.0") : SPAN("HTTP/1.1");
     socket_set_timeout(&connection->socket, TIMER_NEVER);
-    connection->server->on_request(connection->server, request);
+    connection_dispatch(connection, request);
 }
 
 /* Hands out the scanned head at `bytes` or, with `fault`, the answer that is due instead. */

@@ -211,7 +211,6 @@ static const struct http_fault *complete_head(struct h2_stream *stream) {
 
 static void dispatch(struct h2_stream *stream) {
     struct request *request = stream->request;
-    struct http_server *server = stream->session->connection->server;
     if (request->fault == NULL) {
         request->fault = complete_head(stream);
     }
@@ -220,7 +219,7 @@ static void dispatch(struct h2_stream *stream) {
     stream->arriving_length = 0;
     stream->dispatched = true;
     stream->session->handled_count++;
-    server->on_request(server, request);
+    connection_dispatch(stream->session->connection, request);
 }
 
 static void end_body(struct h2_stream *stream) {

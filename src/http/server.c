@@ -109,6 +109,10 @@ void connection_start(struct connection *connection) {
             socket_use_tls(&connection->socket, tls);
         }
     }
+    if (connection->entrance->handlers.on_connection != NULL &&
+        socket_is_open(&connection->socket)) {
+        connection->entrance->handlers.on_connection(connection);
+    }
 }
 
 bool http_server_adopt(struct http_server *server, const struct entrance *entrance, int descriptor,

@@ -27,10 +27,22 @@ struct request {
     struct request *next_retired;
 };
 
+struct connection;
+struct http_server;
+
+/* Either may be NULL. */
+struct entrance_handlers {
+    /* In place of the server's own. */
+    void (*on_request)(struct http_server *server, struct request *request);
+    /* Starts another protocol than HTTP, as http/connection.h describes; or closes the socket. */
+    void (*on_connection)(struct connection *connection);
+};
+
 /* How the connections of one listener begin. It must outlive them. */
 struct entrance {
     SSL_CTX *tls; /* NULL for plain text */
     bool proxy_protocol;
+    struct entrance_handlers handlers;
 };
 
 struct http_timeouts {

@@ -196,3 +196,51 @@ bool json_scan(span document, span path, struct field_values *values) {
     return (peek(&scanner) == '{' || peek(&scanner) == '[') &&
            scan_value(&scanner, (struct trail){true, path}, 0) && scanner.next == scanner.end;
 }
+
+struct json_tour json_tour_start(span container) {
+    struct scanner scanner = {.next = container.data, .end = container.data + container.length};
+    take_word(&scanner, SPAN("\xef\xbb\xbf"));
+    skip_space(&scanner);
+    return (struct json_tour){span_between(scanner.next, scanner.end),
+                              .is_object = peek(&scanner) == '{'};
+}
+
+static bool take_name(struct scanner *scanner, span *name) {
+    const char *start = scanner->next;
+    if (!take_string(scanner)) {
+        return false;
+    }
+    *name = span_between(start, scanner->next);
+    skip_space(scanner);
+    return take(scanner, ':');
+}
+
+bool json_tour_next(struct json_tour *tour, span *name, span *value) {
+    struct scanner scanner = {.next = tour->rest.data, .end = tour->rest.data + tour->rest.length};
+    const char closer = tour->is_object ? '}' : ']';
+    if (!tour->has_begun && !take(&scanner, tour->is_object ? '{' : '[')) {
+        return false;
+    }
+    skip_space(&scanner);
+    if (take(&scanner, closer)) {
+        skip_space(&scanner);
+        tour->is_complete = scanner.next == scanner.end;
+        return false;
+    }
+    if (tour->has_begun && !take(&scanner, ',')) {
+        return false;
+    }
+    skip_space(&scanner);
+    if (tour->is_object && !take_name(&scanner, name)) {
+        return false;
+    }
+    skip_space(&scanner);
+    const char *start = scanner.next;
+    if (!scan_bare_value(&scanner, (struct trail){0}, 1)) {
+        return false;
+    }
+    *value = span_between(start, scanner.next);
+    tour->rest = span_between(scanner.next, scanner.end);
+    tour->has_begun = true;
+    return true;
+}

@@ -19,6 +19,19 @@ struct field_values {
  */
 MUST_USE bool json_scan(span document, span path, struct field_values *values);
 
+/* The members of an object, or the items of an array, in turn. Each is checked as it is reached. */
+struct json_tour {
+    span rest;
+    bool is_object;
+    bool has_begun;
+    bool is_complete; /* the end was reached, all was valid, and nothing follows */
+};
+
+struct json_tour json_tour_start(span container);
+
+/* Both are as written, a name with its quotes. False at the end, or at a fault. */
+MUST_USE bool json_tour_next(struct json_tour *tour, span *name, span *value);
+
 static inline void field_values_add(struct field_values *values, span value) {
     if (values->count++ < FIELD_VALUES_MAX) {
         values->items[values->count - 1] = value;

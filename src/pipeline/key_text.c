@@ -8,14 +8,6 @@
 
 enum { SHOWN_VALUE_MAX = 96, SHOWN_HASH_BYTES = 6 };
 
-size_t key_value_count(const struct policy_limit *limit) {
-    size_t count = 0;
-    for (size_t i = 0; i < limit->key.count; i++) {
-        count += limit->key.items[i].kind != PART_GLOBAL;
-    }
-    return count;
-}
-
 static span address_value(const struct policy *policy, const struct address *address,
                           struct arena *arena) {
     uint8_t *bytes = arena_alloc(arena, ADDRESS_KEY_MAX);
@@ -57,7 +49,7 @@ static span normal_value(const struct policy *policy, const struct key_part *par
 }
 
 static bool piece_from_value(const struct policy *policy, const struct key_part *part, span written,
-                             struct key_fallback fallback, struct arena *arena,
+                             struct key_fallback fallback, struct arena *arena, bool takes_any_text,
                              struct key_piece *piece, struct error *error) {
     struct address address;
     if (written.length == 0 && fallback.address == NULL) {
@@ -74,6 +66,8 @@ static bool piece_from_value(const struct policy *policy, const struct key_part 
         *piece = (struct key_piece){KEY_SPACE_VALUE, normal_value(policy, part, written, arena)};
     } else if (parse_client(policy, written, &address)) {
         *piece = (struct key_piece){KEY_SPACE_ADDRESS, address_value(policy, &address, arena)};
+    } else if (takes_any_text) {
+        *piece = (struct key_piece){KEY_SPACE_VALUE, written};
     } else {
         return error_set(error, "the limit counts by ip, so the key must be one client's address");
     }
@@ -101,13 +95,16 @@ bool key_from_values(const struct policy *policy, const struct policy_limit *lim
     if (needed > 0 && values.count != needed && (values.count > 0 || fallback.address == NULL)) {
         return reject_count(limit, values.count, error);
     }
+    /* Only the service's callers use such a limit, and it has not said what they count by. */
+    const bool takes_any_text = policy->service.enabled && limit->route_count == 0 &&
+                                limit->key.items == default_key().items;
     struct key_piece pieces[KEY_PARTS_MAX];
     for (size_t i = 0, taken = 0; i < limit->key.count; i++) {
         const struct key_part *part = &limit->key.items[i];
         pieces[i] = (struct key_piece){.space = KEY_SPACE_VALUE};
         if (part->kind != PART_GLOBAL &&
             !piece_from_value(policy, part, values.count > 0 ? values.items[taken++] : SPAN(""),
-                              fallback, arena, &pieces[i], error)) {
+                              fallback, arena, takes_any_text, &pieces[i], error)) {
             return false;
         }
     }

@@ -6,9 +6,6 @@
 #include "pipeline/orders.h"
 #include "policy/policy.h"
 
-/* How many values name a key of the limit: one for each part but `global`. */
-size_t key_value_count(const struct policy_limit *limit);
-
 /* The bucket of clients that lack a part. */
 struct key_fallback {
     const struct address *address; /* NULL makes an empty value an error */

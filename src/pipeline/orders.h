@@ -91,6 +91,13 @@ static inline const struct order *order_book_find(const struct order_book *book,
     return order_is_in_force(order, book->as_of_ms) ? order : NULL;
 }
 
+/* Whether its user, tenant or API key is banned. */
+static inline bool order_book_bans(const struct order_book *book, const struct identity *identity) {
+    return order_book_find(book, ORDER_BAN_USER, SPAN(""), identity->user) != NULL ||
+           order_book_find(book, ORDER_BAN_TENANT, SPAN(""), identity->tenant) != NULL ||
+           order_book_find(book, ORDER_BAN_API_KEY, SPAN(""), identity->api_key) != NULL;
+}
+
 /* Fails if the override does not fit the rule, as `max` does not fit a token bucket. */
 MUST_USE bool override_apply(const struct override *override, const struct policy_limit *limit,
                              const struct policy_rule *base, struct policy_rule *rule,

@@ -203,12 +203,6 @@ static const struct order_book *orders_of(const struct pipeline_keyring *keyring
     return keyring != NULL ? keyring->orders : NULL;
 }
 
-static bool bans_identity(const struct order_book *orders, const struct identity *identity) {
-    return order_book_find(orders, ORDER_BAN_USER, SPAN(""), identity->user) != NULL ||
-           order_book_find(orders, ORDER_BAN_TENANT, SPAN(""), identity->tenant) != NULL ||
-           order_book_find(orders, ORDER_BAN_API_KEY, SPAN(""), identity->api_key) != NULL;
-}
-
 /* At this point a problem is a failed login, which is charged before it is answered. */
 static enum pipeline_step charge(struct pipeline *pipeline,
                                  const struct pipeline_keyring *keyring) {
@@ -236,8 +230,8 @@ static enum pipeline_step admit(struct pipeline *pipeline, const struct pipeline
             return charge(pipeline, keyring);
         }
         if (problem == NULL) {
-            problem = bans_identity(orders_of(keyring), pipeline->identity) ? &banned
-                                                                            : authorize(pipeline);
+            problem = order_book_bans(orders_of(keyring), pipeline->identity) ? &banned
+                                                                              : authorize(pipeline);
         }
         if (problem != NULL) {
             return turn_away(pipeline, problem);

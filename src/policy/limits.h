@@ -65,6 +65,15 @@ static inline const struct policy_rule *limit_rule_for(const struct policy_limit
     return rule != NULL ? rule : &limit->own;
 }
 
+/* How many values name a key of the limit: one for each part but `global`. */
+static inline size_t key_value_count(const struct policy_limit *limit) {
+    size_t count = 0;
+    for (size_t i = 0; i < limit->key.count; i++) {
+        count += limit->key.items[i].kind != PART_GLOBAL;
+    }
+    return count;
+}
+
 setting_reader read_limits; /* struct policy_limits */
 
 void free_zones(struct policy_limits *limits);

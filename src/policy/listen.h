@@ -19,7 +19,16 @@ struct policy_tls {
     enum client_auth client_auth;
 };
 
+enum listener_role {
+    ROLE_GATEWAY,
+    ROLE_SERVICE_HTTP,
+    ROLE_SERVICE_RESP,
+    ROLE_SERVICE_GRPC,
+    LISTENER_ROLES
+};
+
 struct policy_listener {
+    enum listener_role role;
     span host;     /* a name or an address, with no brackets; empty for every interface */
     uint16_t port; /* 0 lets the system choose */
     bool proxy_protocol;

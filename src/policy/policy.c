@@ -53,7 +53,7 @@ static const struct setting drain_settings[] = {
 /* Each section comes after those that it refers to. */
 static const struct setting policy_settings[] = {
     {SETTING(struct policy, listen, read_listeners), .example = "127.0.0.1:8080"},
-    {SETTING(struct policy, workers, read_unsigned), .least = 1, .most = 1024},
+    {SETTING(struct policy, workers, read_unsigned), .least = 1, .most = WORKERS_MAX},
     {SETTING(struct policy, trusted_proxies, read_address_list), .example = "[10.0.0.0/8]"},
     {SETTING(struct policy, ipv6_prefix, read_unsigned), .least = 1, .most = 128},
     {SETTING(struct policy, ip, read_address_rules)},
@@ -72,8 +72,9 @@ static const struct setting policy_settings[] = {
     {SETTING(struct policy, dns, read_dns), .example = "[10.0.0.2]"},
     {SETTING(struct policy, upstreams, read_upstreams), .example = "{api: http://127.0.0.1:3000}"},
     {SETTING(struct policy, limits, read_limits), .example = "{per-ip: {rate: 5/s}}"},
+    {SETTING(struct policy, service, read_service)},
     {SETTING(struct policy, routes, read_routes),
-     .example = "[{match: /*, upstream: http://127.0.0.1:3000}]", .required = true},
+     .example = "[{match: /*, upstream: http://127.0.0.1:3000}]"},
     {0},
 };
 
@@ -101,6 +102,7 @@ static void read_policy(struct reader *reader, const struct node *root, const ch
         return;
     }
     read_settings(reader, root, "a policy", policy_settings, policy);
+    check_purpose(reader, root);
     check_parameters_exist(reader, root);
     if (policy->auth.has_jwt && !jwt_rules_seal(&policy->auth.jwt)) {
         faults_add(&reader->faults, root->place, "SHA-256 is not available");

@@ -10,9 +10,12 @@
 #include "policy/limits.h"
 #include "policy/listen.h"
 #include "policy/routes.h"
+#include "policy/service.h"
 #include "policy/state_dir.h"
 #include "policy/store.h"
 #include "policy/upstreams.h"
+
+enum { WORKERS_MAX = 1024 };
 
 enum log_target { LOG_TO_STDOUT, LOG_TO_STDERR, LOG_TO_FILE, LOG_OFF };
 enum log_style { LOG_STYLE_JSON, LOG_STYLE_COMBINED };
@@ -37,9 +40,9 @@ struct policy_drain {
 
 struct policy {
     struct arena arena;
-    span file; /* as it was named; empty for a policy made from flags */
-    struct policy_listeners listen;
-    unsigned workers; /* 0: as many as the CPUs that the process may use */
+    span file;                      /* as it was named; empty for a policy made from flags */
+    struct policy_listeners listen; /* the gateway's, then the service's */
+    unsigned workers;               /* 0: as many as the CPUs that the process may use */
     struct address_list trusted_proxies;
     unsigned ipv6_prefix;
     struct address_rules ip;
@@ -58,6 +61,7 @@ struct policy {
     span dns;                /* name servers with their ports, separated by commas; or empty */
     struct policy_upstreams upstreams;
     struct policy_limits limits;
+    struct policy_service service;
     struct policy_routes routes;
 };
 

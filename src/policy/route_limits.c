@@ -12,7 +12,7 @@ struct universal_limits find_universal_limits(const struct policy_limits *limits
     return universal;
 }
 
-static struct policy_limit *find_limit(struct reader *reader, const struct node *node) {
+struct policy_limit *read_limit_name(struct reader *reader, const struct node *node) {
     const struct policy_limits *limits = &reader->policy->limits;
     if (node->kind != NODE_TEXT) {
         reject_value(reader, node, &(struct setting){.name = "a route's limits"},
@@ -92,7 +92,7 @@ void bind_route_limits(struct reader *reader, const struct node *definition,
     }
     for (size_t i = 0; i < names.count && route->limits.count <= DECISION_MAX_CHECKS; i++) {
         const struct node *name = &names.nodes[i];
-        struct policy_limit *limit = find_limit(reader, name);
+        struct policy_limit *limit = read_limit_name(reader, name);
         if (limit != NULL && bind_limit(reader, name, limit, route)) {
             check_credentials(reader, name, limit, route);
         } else if (limit != NULL) {

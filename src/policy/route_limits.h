@@ -18,3 +18,6 @@ void bind_route_limits(struct reader *reader, const struct node *definition,
 
 /* Reports each param:NAME that no route of its limit has. `root` is the document's. */
 void check_parameters_exist(struct reader *reader, const struct node *root);
+
+/* The limit that `node` names; or NULL, after a fault. */
+struct policy_limit *read_limit_name(struct reader *reader, const struct node *node);

@@ -100,7 +100,7 @@ static void check_destination(struct reader *reader, const struct node *definiti
     if (upstream != NULL && respond != NULL) {
         faults_add(&reader->faults, respond->place,
                    "a route has upstream or respond, not both; remove one");
-    } else if (upstream == NULL && respond == NULL && sound) {
+    } else if (upstream == NULL && respond == NULL && sound && !reader->policy->service.enabled) {
         faults_add(&reader->faults, definition->place,
                    "a route needs somewhere to send requests: add upstream: http://127.0.0.1:3000 "
                    "or respond: {status: 200}");
@@ -149,6 +149,10 @@ bool read_routes(struct reader *reader, const struct node *value, const struct s
         const bool sound = read_settings(reader, definition, "a route", route_settings, route);
         check_destination(reader, definition, sound);
         bind_route_limits(reader, definition, &universal, route);
+        if (reader->policy->service.enabled && node_get(definition, "upstream") == NULL &&
+            node_get(definition, "respond") == NULL) {
+            check_route_can_be_asked(reader, definition, route->limits.items, route->limits.count);
+        }
         if ((route->name.data != NULL || derive_name(reader, definition, route)) &&
             reader_index(reader, definition, &routes->by_name, route->name, route)) {
             add_to_index(reader, definitions, route);

@@ -35,7 +35,7 @@ struct policy_route {
     struct route_limits limits;
     enum priority priority;
     bool needs_body;
-    const struct policy_upstream *upstream; /* exactly one of these two is set */
+    const struct policy_upstream *upstream; /* one of these two, or neither for forward-auth */
     const struct policy_response *respond;
     size_t stripped_segments;       /* by strip_prefix */
     struct route_pattern *patterns; /* one for each host, path and method */

@@ -27,10 +27,21 @@ struct key_set *key_set_new(struct api_keys *api_keys, struct signing_keys *sign
 /* Makes `*holder` hold `set`, which may be NULL, in place of what it held. */
 void key_set_hold(struct key_set **holder, struct key_set *set);
 
+struct worker;
+
+/* What serves the listeners that are not the gateway's, with state of its own on each worker. */
+struct worker_guest {
+    struct entrance_handlers handlers[LISTENER_ROLES];
+    /* On the worker's thread. The first sets worker->guest_state, or fails with errno set. */
+    bool (*arrive)(struct worker_guest *guest, struct worker *worker);
+    void (*leave)(struct worker *worker);
+};
+
 struct board {
     /* Fixed before the workers start. */
     enum loop_kind loop_kind;
     void (*on_request)(struct http_server *server, struct request *request);
+    struct worker_guest *guest;
     struct signature_guard *guard;
     struct redis_link *redis; /* NULL when the store is this process's memory */
     struct strikes *strikes;

@@ -154,6 +154,11 @@ static bool build(struct builder *builder) {
         generation->ledgers[i] = ledgers_hold(builder->ledgers, limit->name, limit->memory);
         built = generation->ledgers[i] != NULL;
     }
+    if (built && policy->service.speaks_resp) {
+        generation->throttle_ledger =
+            ledgers_hold(builder->ledgers, SPAN("CL.THROTTLE"), policy->service.throttle_memory);
+        built = generation->throttle_ledger != NULL;
+    }
     for (size_t i = 0; built && i < policy->upstreams.count; i++) {
         built = build_upstream(builder, &policy->upstreams.items[i]);
     }
@@ -192,6 +197,9 @@ void generation_free(struct generation *generation) {
         if (generation->ledgers[i] != NULL) {
             ledger_let_go(generation->ledgers[i]);
         }
+    }
+    if (generation->throttle_ledger != NULL) {
+        ledger_let_go(generation->throttle_ledger);
     }
     for (size_t i = 0; generation->upstreams != NULL && i < policy->upstreams.count; i++) {
         upstream_release(generation->upstreams[i]);

@@ -17,6 +17,7 @@ struct generation {
     struct arena arena;
     struct entrance *entrances;
     struct ledger **ledgers;
+    struct ledger *throttle_ledger; /* of CL.THROTTLE; NULL unless the service speaks RESP */
     struct upstream **upstreams;
     struct gate **gates; /* by upstream; each stays with its name through reloads */
 };

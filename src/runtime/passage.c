@@ -1,7 +1,6 @@
 #include "runtime/passage.h"
 
 #include "observe/notice.h"
-#include "runtime/strikes.h"
 
 void passage_start(struct passage *passage, struct worker *worker, struct arena *arena,
                    void (*on_step)(struct passage *passage, enum pipeline_step step)) {
@@ -12,6 +11,7 @@ void passage_start(struct passage *passage, struct worker *worker, struct arena 
     passage->waiting = NOT_WAITING;
     passage->charged = false;
     passage->brownout = 0;
+    passage->is_repeat = false;
 }
 
 static void stop_waiting(struct passage *passage) {
@@ -53,6 +53,11 @@ static void on_decided(struct charge *charge) {
             passage->view->generation->gates[passage->pipeline.route->upstream->index],
             charge->verdict == VERDICT_ALLOWED, passage->brownout);
     }
+    for (size_t i = 0; passage->is_repeat && i < charge->count; i++) {
+        charge->outcomes[i].allowed = true;
+        charge->outcomes[i].retry_after_ns = 0;
+        charge->outcomes[i].delay_ns = 0;
+    }
     passage_run(passage);
 }
 
@@ -91,18 +96,9 @@ static enum progress decide(struct passage *passage) {
         return SHED;
     }
     for (size_t i = 0; i < pipeline->check_count; i++) {
-        struct pipeline_check *check = &pipeline->checks[i];
-        apply_brownout(passage, check);
-        struct ledger *ledger = passage->view->generation->ledgers[check->limit->index];
-        checks[i] = (struct store_check){
-            .ledger = ledger,
-            .rule = &check->rule->rule,
-            .key = check->key,
-            .fingerprint = ledger_look_ahead(ledger, check->key),
-            .cost = check->cost,
-            .shadow = check->limit->shadow,
-            .sync = check->limit->sync,
-        };
+        apply_brownout(passage, &pipeline->checks[i]);
+        checks[i] = store_check_of(passage->view->generation, &pipeline->checks[i]);
+        checks[i].cost = passage->is_repeat ? 0 : checks[i].cost;
     }
     passage->charge = (struct charge){.checks = checks,
                                       .count = pipeline->check_count,
@@ -142,25 +138,6 @@ static void hint_at_trusted_proxies(const struct passage *passage) {
            SPAN_ARGS(peer));
 }
 
-/* For `headgate why`, and for the limits that ban. */
-static void note_refusal(const struct passage *passage) {
-    const struct pipeline *pipeline = &passage->pipeline;
-    struct worker *worker = passage->worker;
-    for (size_t i = 0; i < pipeline->check_count; i++) {
-        const struct pipeline_check *check = &pipeline->checks[i];
-        if (pipeline->outcomes[i].allowed || check->limit->shadow) {
-            continue;
-        }
-        if (pipeline->policy->admin.listen.count > 0) {
-            recent_refusals_add(worker->refusals, pipeline, passage->charge.checks[i].ledger,
-                                worker->loop->now.wall_ns / MILLISECOND_NS);
-        }
-        if (check->limit->ban.duration_ns > 0) {
-            strikes_count(worker->board->strikes, pipeline->policy, check, worker->loop->now);
-        }
-    }
-}
-
 void passage_run(struct passage *passage) {
     struct worker *worker = passage->worker;
     enum progress progress = GO_ON;
@@ -176,7 +153,7 @@ void passage_run(struct passage *passage) {
             progress = await_keys(passage);
         } else {
             if (passage->pipeline.outcome == REQUEST_LIMITED) {
-                note_refusal(passage);
+                worker_note_refusal(worker, &passage->pipeline, passage->charge.checks);
             }
             hint_at_trusted_proxies(passage);
             passage->on_step(passage, step);

@@ -17,6 +17,7 @@ struct passage {
         struct task task;
         struct timer turn;
     };
+    bool is_repeat; /* of a request that was admitted: its limits are only looked at */
     bool charged;
     unsigned brownout; /* the least share to which one of its limits was shrunk, or 0 */
     struct charge charge;
@@ -51,6 +52,11 @@ static inline enum overload_state passage_overload_state(const struct passage *p
     return upstream != NULL ? gate_state(passage->view->generation->gates[upstream->index])
                             : OVERLOAD_NORMAL;
 }
+
+/* Writes the request's line in the access log, which is on. `entry` has what only the handler
+ * knows: the status, and whatever else there is of the answer. */
+void passage_log(const struct passage *passage, const struct request *request,
+                 struct instant arrival, struct access_entry *entry);
 
 /* After passage_end. From here on nothing of the policy may be used. */
 static inline void passage_close(struct passage *passage) {

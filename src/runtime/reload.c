@@ -59,6 +59,10 @@ bool reload_commit(struct runtime *runtime, FILE *errors) {
         table_set_memory(chores->generation->ledgers[i]->table, policy->limits.items[i].memory);
     }
     overload_watch_follow(&runtime->overload_watch, chores->generation, runtime->loop);
+    if (policy->service.speaks_resp) {
+        table_set_memory(chores->generation->throttle_ledger->table,
+                         policy->service.throttle_memory);
+    }
     pthread_mutex_lock(&board->lock);
     board->generation = chores->generation;
     key_set_hold(&board->api_keys, NULL);

@@ -3,7 +3,7 @@
 static bool have_same_addresses(struct policy_listeners a, struct policy_listeners b) {
     bool same = a.count == b.count;
     for (size_t i = 0; same && i < a.count; i++) {
-        same = a.items[i].port == b.items[i].port &&
+        same = a.items[i].port == b.items[i].port && a.items[i].role == b.items[i].role &&
                span_equal_folded(a.items[i].host, b.items[i].host);
     }
     return same;
@@ -15,7 +15,7 @@ bool check_restart_only_settings(const struct policy *old, const struct policy *
         const char *name;
         bool same;
     } settings[] = {
-        {"the addresses in listen", have_same_addresses(old->listen, policy->listen)},
+        {"the addresses in listen or service", have_same_addresses(old->listen, policy->listen)},
         {"store", policy_stores_equal(&old->store, &policy->store)},
         {"admin's listen", have_same_addresses(old->admin.listen, policy->admin.listen)},
         {"whether admin has a token",

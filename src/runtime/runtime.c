@@ -146,11 +146,17 @@ static void stop_workers(struct runtime *runtime) {
 }
 
 static void say_ready(struct runtime *runtime) {
+    static const char *const roles[] = {[ROLE_GATEWAY] = "",
+                                        [ROLE_SERVICE_HTTP] = "service http ",
+                                        [ROLE_SERVICE_RESP] = "service resp ",
+                                        [ROLE_SERVICE_GRPC] = "service grpc "};
     char buffer[READY_LINE_MAX];
     struct text addresses = text_over(buffer, sizeof buffer);
     for (size_t i = 0; i < runtime->ports.count; i++) {
         char address[SOCKET_ADDRESS_TEXT_MAX];
-        text_printf(&addresses, "%s%s", i > 0 ? ", " : "",
+        const size_t listener = runtime->ports.items[i].listener_index;
+        text_printf(&addresses, "%s%s%s", i > 0 ? ", " : "",
+                    roles[runtime_policy(runtime)->listen.items[listener].role],
                     socket_address_text(&runtime->ports.items[i].address, address));
     }
     const size_t count = runtime->board.worker_count;
@@ -227,6 +233,7 @@ enum runtime_end runtime_run(struct policy *policy, const struct runtime_setting
     struct runtime runtime = {
         .board = {.loop_kind = settings->loop_kind,
                   .on_request = settings->on_request,
+                  .guest = settings->guest,
                   .lock = PTHREAD_MUTEX_INITIALIZER},
         .drain_start.on_due = start_draining,
         .drain_deadline.on_due = on_drain_deadline,

@@ -24,6 +24,7 @@ struct runtime_settings {
     enum loop_kind loop_kind;
     /* Called on a worker; worker_of gives that worker. */
     void (*on_request)(struct http_server *server, struct request *request);
+    struct worker_guest *guest;
     struct runtime_companion *companion;
 };
 

@@ -5,9 +5,10 @@
 #include "io/listener.h"
 #include "observe/notice.h"
 #include "runtime/process.h"
+#include "runtime/strikes.h"
 #include "store/redis/store.h"
 
-enum { OWN_DESCRIPTORS = 16, WORKER_DESCRIPTORS = 5 };
+enum { OWN_DESCRIPTORS = 16, WORKER_DESCRIPTORS = 6 };
 
 /* A worker's listener on one port. */
 struct door {
@@ -82,7 +83,10 @@ static void adopt(struct worker *worker, struct generation *generation) {
     worker->server.timeouts =
         (struct http_timeouts){timeouts->header_ns, timeouts->idle_ns, timeouts->stall_ns};
     for (size_t i = 0; i < worker->ports->count; i++) {
-        worker->doors[i].entrance = generation->entrances[worker->ports->items[i].listener_index];
+        const size_t listener = worker->ports->items[i].listener_index;
+        worker->doors[i].entrance = generation->entrances[listener];
+        worker->doors[i].entrance.handlers =
+            worker->board->guest->handlers[generation->policy->listen.items[listener].role];
     }
     follow_log_settings(worker, &generation->policy->log);
 }
@@ -134,6 +138,23 @@ bool worker_await_keys(struct worker *worker, struct task *task) {
     return due || unseen;
 }
 
+void worker_note_refusal(struct worker *worker, const struct pipeline *refused,
+                         const struct store_check *checks) {
+    for (size_t i = 0; i < refused->check_count; i++) {
+        const struct pipeline_check *check = &refused->checks[i];
+        if (refused->outcomes[i].allowed || check->limit->shadow) {
+            continue;
+        }
+        if (refused->policy->admin.listen.count > 0) {
+            recent_refusals_add(worker->refusals, refused, checks[i].ledger,
+                                worker->loop->now.wall_ns / MILLISECOND_NS);
+        }
+        if (check->limit->ban.duration_ns > 0) {
+            strikes_count(worker->board->strikes, refused->policy, check, worker->loop->now);
+        }
+    }
+}
+
 /* Fails with errno set. */
 static bool equip(struct worker *worker) {
     worker->store = (struct store){.methods = &memory_store, .loop = worker->loop};
@@ -145,10 +166,14 @@ static bool equip(struct worker *worker) {
     worker->doors = calloc(worker->ports->count, sizeof *worker->doors);
     return worker->keyring.verifier != NULL && worker->doors != NULL &&
            request_ids_init(&worker->request_ids) && grants_open(&worker->grants, worker->loop) &&
+           worker->board->guest->arrive(worker->board->guest, worker) &&
            bell_listen(&worker->bell, worker->loop);
 }
 
 static void unequip(struct worker *worker) {
+    if (worker->guest_state != NULL) {
+        worker->board->guest->leave(worker);
+    }
     redis_store_close(&worker->store, false);
     grants_close(&worker->grants);
     view_let_go(worker->view);

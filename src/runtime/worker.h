@@ -20,6 +20,7 @@ struct worker {
     struct pipeline_keyring keyring;
     struct access_log *access_log; /* NULL when it is off */
     struct request_ids request_ids;
+    void *guest_state;
     struct recent_refusals *refusals; /* the control thread reads them */
     struct grants grants;
 
@@ -51,3 +52,21 @@ void worker_free(struct worker *worker);
 /* Asks for the signing keys to be fetched again, and runs `task` when that has ended. Returns false
  * if the last fetch was too recent. link_remove ends the wait. */
 bool worker_await_keys(struct worker *worker, struct task *task);
+
+/* For `headgate why`, and for the limits that ban. `checks` are the pipeline's, in the store. */
+void worker_note_refusal(struct worker *worker, const struct pipeline *refused,
+                         const struct store_check *checks);
+
+static inline struct store_check store_check_of(const struct generation *generation,
+                                                const struct pipeline_check *check) {
+    struct ledger *ledger = generation->ledgers[check->limit->index];
+    return (struct store_check){
+        .ledger = ledger,
+        .rule = &check->rule->rule,
+        .key = check->key,
+        .fingerprint = ledger_look_ahead(ledger, check->key),
+        .cost = check->cost,
+        .shadow = check->limit->shadow,
+        .sync = check->limit->sync,
+    };
+}
