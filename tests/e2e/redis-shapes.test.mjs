@@ -35,8 +35,7 @@ async function assertRefused(t, store, message) {
 }
 
 testOnce('passwords and ACL users work, and a wrong one is named but not shown', async (t) => {
-  const scripts =
-    '+evalsha +eval +time +hmget +hset +hdel +hgetall +pexpire +type +del +unlink +@list +@sortedset +ping +select';
+  const scripts = '+@read +@write +@scripting +@connection +time';
   const config = `requirepass "hunter2 @/#%"
     user ann on >hunter3 ~headgate:* ${scripts}
     user bob on >hunter4 ~* +get\n`;
