@@ -89,7 +89,7 @@ static bool narrow(const char16_t *units, size_t length, char *bytes) {
     return ((halves[0] | halves[1]) & UINT64_C(0xff80ff80ff80ff80)) == 0;
 }
 
-/* V8 hands out UTF-16 in a third of the time that it takes to encode UTF-8. */
+/* V8 hands out UTF-16 much faster than it encodes UTF-8. */
 span call_text(struct call *call) {
     napi_value value = next_argument(call);
     char16_t units[SHORT_TEXT_UNITS];
