@@ -71,7 +71,7 @@ test('a bad file, or a change that takes a restart, leaves the old policy runnin
   const gateway = await startGateway(t, answering({ api: { rate: '2/h' } }, settings));
   const attempts = [
     [answering({ api: { rat: '9/h' } }, settings), /policy\.yaml:\d+:\d+: .*"rate"/],
-    [answering({}, { ...settings, listen: '127.0.0.2:0' }), /listen takes a restart/],
+    [answering({}, { ...settings, listen: '127.0.0.2:0' }), /addresses in listen .*takes a restart/],
     [answering({}, { ...settings, log: { access: 'absent/access.log' } }), /cannot open the access log/],
     [proxying({ url: 'http://misspelt.test' }, {}, settings), /misspelt\.test has no address/],
   ];
