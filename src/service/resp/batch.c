@@ -136,7 +136,7 @@ static void check_reply(struct text *reply, const struct decision *decision) {
     resp_add_number(reply, ':', milliseconds_to_wait(decision->delay_ns));
 }
 
-void batch_reply(const struct batch *batch, struct socket *socket) {
+INLINE_CALLEES void batch_reply(const struct batch *batch, struct socket *socket) {
     struct text reply = socket_reserve(socket, batch->count * REPLY_MAX);
     for (size_t i = 0; i < batch->count; i++) {
         const struct batch_entry *entry = &batch->entries[i];
