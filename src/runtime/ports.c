@@ -8,6 +8,9 @@
 #include "observe/notice.h"
 #include "runtime/systemd.h"
 
+/* A killed process keeps its ports for a moment, until the kernel has taken its io_uring apart. */
+enum { BIND_TRIES = 200, BIND_PAUSE_US = 10 * 1000 };
+
 static bool is_bound(const struct ports *ports, const struct socket_address *address) {
     for (size_t i = 0; i < ports->count; i++) {
         if (socket_address_equal(&ports->items[i].address, address)) {
@@ -26,6 +29,17 @@ static bool shares_port(struct policy_listeners listen, size_t index) {
     return listeners > 1 || listen.items[index].host.length == 0;
 }
 
+static int bind_patiently(struct socket_address *address, bool ipv6_only, int *descriptors,
+                          size_t count) {
+    for (int tries = 1;; tries++) {
+        const int error = listener_bind(address, ipv6_only, descriptors, count);
+        if (error != EADDRINUSE || tries == BIND_TRIES) {
+            return error;
+        }
+        usleep(BIND_PAUSE_US);
+    }
+}
+
 /* Binds the address, unless `inherited` is a socket that has it. Returns 0 or an errno. */
 static int bind_port(struct ports *ports, struct socket_address *address, size_t listener_index,
                      bool ipv6_only, int inherited) {
@@ -35,7 +49,7 @@ static int bind_port(struct ports *ports, struct socket_address *address, size_t
     }
     const int error = inherited >= 0
                           ? listener_share(inherited, descriptors, ports->worker_count)
-                          : listener_bind(address, ipv6_only, descriptors, ports->worker_count);
+                          : bind_patiently(address, ipv6_only, descriptors, ports->worker_count);
     if (error == 0) {
         ports->items[ports->count++] = (struct port){*address, listener_index, descriptors};
     }

@@ -6,6 +6,7 @@ import {
   get,
   output,
   runHeadgate,
+  sleep,
   startGateway,
   startHeadgate,
   startLimiter,
@@ -72,6 +73,14 @@ test('a port that another gateway has is a failure at run time', async (t) => {
   assert.equal(status, 1);
   assert.ok(stderr.includes(listen), stderr);
   assert.match(stderr, /in use/);
+});
+
+test('a port that the last gateway has not yet let go of is waited for', async (t) => {
+  const first = await startGateway(t, { routes });
+  const listen = `127.0.0.1:${first.port}`;
+
+  const [second] = await Promise.all([startGateway(t, { listen, routes }), sleep(500).then(() => first.stop())]);
+  assert.equal(second.port, first.port);
 });
 
 test('run and check give the line, column and fix of every fault in a file', async (t) => {
