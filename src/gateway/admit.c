@@ -78,8 +78,7 @@ void admit(struct exchange *exchange) {
     };
     struct admission *admission = &exchange->slot->admission;
     const enum gate_answer answer =
-        admission_ask(admission, exchange->passage.view->generation->gates[upstream->index],
-                      upstream->max_wait_ns);
+        admission_ask(admission, exchange->passage.view->generation->gates[upstream->index]);
     if (answer != GATE_WAITING) {
         on_waited(admission, answer == GATE_GRANTED);
     }
@@ -102,6 +101,12 @@ void admit_note_answer(struct exchange *exchange, const struct head *response) {
     /* A stream or a slow download would otherwise look like a slow upstream. */
     if (upstream_of(exchange)->max_concurrency.automatic) {
         admit_end(exchange);
+    }
+}
+
+void admit_note_client_gone(struct exchange *exchange) {
+    if (exchange->slot != NULL && !exchange->slot->answered) {
+        admission_abandon(&exchange->slot->admission);
     }
 }
 

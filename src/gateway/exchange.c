@@ -152,6 +152,7 @@ static void on_failure(void *owner, enum stream_failure failure) {
     assign_request_id(exchange);
     exchange->status = exchange->status != 0 ? exchange->status : STATUS_CLIENT_GONE;
     exchange->error = exchange->is_tunnel ? NULL : "The client left";
+    admit_note_client_gone(exchange);
     exchange_finish(exchange);
 }
 

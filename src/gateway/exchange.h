@@ -74,6 +74,8 @@ void admit(struct exchange *exchange);
 /* The upstream has answered or, with NULL, failed to. */
 void admit_note_answer(struct exchange *exchange, const struct head *response);
 
+void admit_note_client_gone(struct exchange *exchange);
+
 void admit_end(struct exchange *exchange);
 
 /* relay.c: calling the upstream, and passing bodies both ways. */

@@ -45,17 +45,22 @@ static void on_wait_over(struct timer *timer) {
     admission->on_waited(admission, false);
 }
 
-enum gate_answer admission_ask(struct admission *admission, struct gate *gate,
-                               int64_t max_wait_ns) {
+enum gate_answer admission_ask(struct admission *admission, struct gate *gate) {
     admission->pass.on_granted = on_granted;
     const enum gate_answer answer =
         gate_enter(gate, &admission->pass, admission->loop->now.monotonic_ns);
     admission->gate = answer == GATE_SHED ? NULL : gate;
     if (answer == GATE_WAITING) {
         admission->timer.on_due = on_wait_over;
-        loop_set_timer(admission->loop, &admission->timer, max_wait_ns);
+        loop_set_timer(admission->loop, &admission->timer, admission->pass.max_wait_ns);
     }
     return answer;
+}
+
+void admission_abandon(struct admission *admission) {
+    if (admission->gate != NULL) {
+        gate_abandon(admission->gate, &admission->pass, admission->loop->now.monotonic_ns);
+    }
 }
 
 void admission_leave(struct admission *admission, const struct sample *sample) {

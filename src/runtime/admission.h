@@ -33,7 +33,10 @@ struct admission {
 };
 
 /* Set `grants`, `loop`, `on_waited`, `owner`, and the pass's priority and route; zero the rest. */
-enum gate_answer admission_ask(struct admission *admission, struct gate *gate, int64_t max_wait_ns);
+enum gate_answer admission_ask(struct admission *admission, struct gate *gate);
+
+/* Its client has gone before any answer. admission_leave must still follow. */
+void admission_abandon(struct admission *admission);
 
 /* Gives up the wait or the slot. `sample` may be NULL. Idempotent. */
 void admission_leave(struct admission *admission, const struct sample *sample);

@@ -119,6 +119,28 @@ static void a_brownout_that_works_lasts_as_long_as_the_load(void **state) {
     simulation_free(simulation);
 }
 
+static void clients_that_give_up_before_max_wait_are_still_served(void **state) {
+    (void)state;
+    const struct gate_settings settings[] = {automatic,
+                                             {.max_concurrency = 10, .max_wait_ns = SECOND_NS}};
+    for (size_t i = 0; i < COUNT_OF(settings); i++) {
+        struct world world = {8, .service_ms = 20, .timeout_ms = 400, .per_second = 1};
+        struct simulation *simulation = simulation_new(&world, settings[i], 1);
+        run_at(simulation, &world, 0.5);
+        run_at(simulation, &world, 4);
+        const struct results storm = run_at(simulation, &world, 4);
+        const unsigned served = storm.served[GATE_NORMAL] + storm.served[GATE_CRITICAL];
+        assert_at_least(served / 10.0 / world_capacity(&world), 0.9);
+        assert_at_least((double)storm.served[GATE_CRITICAL] / storm.arrived[GATE_CRITICAL], 0.99);
+
+        run_at(simulation, &world, 0.5);
+        assert_int_equal(run_at(simulation, &world, 0.5).shed, 0);
+        assert_int_equal(state_of(simulation), OVERLOAD_NORMAL);
+        assert_at_most(gate_status(simulation_gate(simulation)).in_flight, 10);
+        simulation_free(simulation);
+    }
+}
+
 static struct gate_pass *last_granted;
 
 static void on_granted(struct gate_pass *pass) {
@@ -149,6 +171,20 @@ static void slots_go_by_priority_then_by_arrival_and_never_too_late(void **state
     gate_release(gate);
 }
 
+static void a_waiting_request_keeps_the_wait_that_it_began_with(void **state) {
+    (void)state;
+    struct gate_pass first = {GATE_NORMAL, .on_granted = on_granted};
+    struct gate_pass second = first;
+    struct gate *gate = gate_new();
+    gate_configure(gate, &(struct gate_settings){.max_concurrency = 1, .max_wait_ns = 100}, 0);
+    assert_int_equal(gate_enter(gate, &first, 0), GATE_GRANTED);
+    assert_int_equal(gate_enter(gate, &second, 0), GATE_WAITING);
+    gate_configure(gate, &(struct gate_settings){.max_concurrency = 1, .max_wait_ns = 10}, 40);
+    gate_leave(gate, &first, NULL, 50);
+    assert_true(second.holds_slot);
+    gate_release(gate);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(it_follows_a_small_pool),
@@ -159,7 +195,9 @@ int main(void) {
         cmocka_unit_test(refusals_bring_the_limit_to_where_they_start),
         cmocka_unit_test(errors_that_load_does_not_cause_strain_but_shed_nothing),
         cmocka_unit_test(a_brownout_that_works_lasts_as_long_as_the_load),
+        cmocka_unit_test(clients_that_give_up_before_max_wait_are_still_served),
         cmocka_unit_test(slots_go_by_priority_then_by_arrival_and_never_too_late),
+        cmocka_unit_test(a_waiting_request_keeps_the_wait_that_it_began_with),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

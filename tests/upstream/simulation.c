@@ -34,6 +34,8 @@ struct visit {
     struct link backlog_link;
     enum route route;
     int64_t sent_ns;
+    struct timer timeout;
+    bool abandoned;
 };
 
 double world_capacity(const struct world *world) {
@@ -54,12 +56,17 @@ static void after(struct simulation *simulation, struct timer *timer, double ms,
 static void end(struct visit *visit, struct sample *sample) {
     gate_leave(visit->simulation->gate, &visit->pass, sample, visit->simulation->now_ns);
     timer_cancel(&visit->simulation->timers, &visit->timer);
+    timer_cancel(&visit->simulation->timers, &visit->timeout);
     link_remove(&visit->link);
     free(visit);
 }
 
 static void answer(struct visit *visit, bool pressure) {
     struct simulation *simulation = visit->simulation;
+    if (visit->abandoned) {
+        end(visit, NULL);
+        return;
+    }
     simulation->results.refused += pressure;
     simulation->results.served[visit->pass.priority] += !pressure;
     if (visit->pass.priority == GATE_CRITICAL && visit->route == USUAL && !pressure &&
@@ -125,6 +132,17 @@ static void on_waited_out(struct timer *timer) {
     end(visit, NULL);
 }
 
+static void on_timeout(struct timer *timer) {
+    struct visit *visit = OWNER_OF(timer, struct visit, timeout);
+    struct simulation *simulation = visit->simulation;
+    gate_abandon(simulation->gate, &visit->pass, simulation->now_ns);
+    gate_leave(simulation->gate, &visit->pass, NULL, simulation->now_ns);
+    visit->abandoned = true;
+    if (visit->sent_ns == 0) {
+        end(visit, NULL);
+    }
+}
+
 static bool passes_limits(struct simulation *simulation) {
     const unsigned percent = simulation->world->brownout_percent;
     if (percent == 0 || gate_state(simulation->gate) == OVERLOAD_NORMAL) {
@@ -152,6 +170,9 @@ static void on_arrival(struct timer *timer) {
     visit->pass.departure.route = visit->route;
     list_append(&simulation->visits, &visit->link);
     simulation->results.arrived[visit->pass.priority]++;
+    if (world->timeout_ms > 0) {
+        after(simulation, &visit->timeout, world->timeout_ms, on_timeout);
+    }
     const enum gate_answer answer = gate_enter(simulation->gate, &visit->pass, simulation->now_ns);
     if (answer == GATE_GRANTED) {
         on_granted(&visit->pass);

@@ -13,6 +13,7 @@ struct world {
     double poll_share;         /* of requests wait ten seconds and use no worker */
     bool refuses;              /* with no free worker the upstream answers 503 at once */
     double error_share;        /* of requests get 429 from the upstream whatever the load */
+    double timeout_ms;         /* clients leave after this, unless 0; the upstream works on */
     double per_second;         /* arrivals: a twentieth critical, a third low */
     unsigned brownout_percent; /* of arrivals pass their limits while the state is not normal */
 };

@@ -7,6 +7,7 @@
 #include <stdlib.h>
 
 #include "base/clock.h"
+#include "upstream/overload/patience.h"
 
 struct gate {
     size_t holders;
@@ -24,6 +25,7 @@ struct gate {
     double answers_per_ns;
     double held_back_load; /* what would be in flight without brownout */
     struct strain strain;
+    struct patience patience;
 
     struct tick {
         int64_t start_ns;
@@ -87,6 +89,7 @@ static void give_slot(struct gate *gate, struct gate_pass *pass) {
     pass->holds_slot = !gate->settings.automatic ||
                        capacity_depart(&gate->capacity, &pass->departure, gate->in_flight + 1);
     gate->in_flight += pass->holds_slot;
+    pass->granted_ns = gate->now_ns;
 }
 
 static void count_shed(struct gate *gate) {
@@ -95,7 +98,7 @@ static void count_shed(struct gate *gate) {
 }
 
 static bool has_waited_out(const struct gate *gate, const struct gate_pass *pass) {
-    return gate->now_ns - pass->arrived_ns >= gate->settings.max_wait_ns;
+    return gate->now_ns - pass->arrived_ns >= pass->max_wait_ns;
 }
 
 static void leave_queue(struct gate *gate, struct gate_pass *pass) {
@@ -106,14 +109,24 @@ static void leave_queue(struct gate *gate, struct gate_pass *pass) {
     }
 }
 
-/* One whose wait is over is passed by; its own thread's timer answers it. */
+static bool is_too_late(const struct gate *gate, const struct gate_pass *pass) {
+    return gate->state == OVERLOAD_SEVERE && pass->priority != GATE_CRITICAL &&
+           patience_ends_before_answer(&gate->patience, gate->now_ns - pass->arrived_ns);
+}
+
+/* One whose wait is over, or of no more use, is passed by; its own thread's timer answers it. */
 static void grant_free_slots(struct gate *gate) {
     for (size_t priority = GATE_PRIORITIES; priority-- > 0;) {
         struct link *queue = &gate->queues[priority];
         while (gate->in_flight < limit_for(gate, priority) && !list_is_empty(queue)) {
             struct gate_pass *pass = OWNER_OF(queue->next, struct gate_pass, link);
             leave_queue(gate, pass);
-            if (!has_waited_out(gate, pass)) {
+            if (has_waited_out(gate, pass)) {
+                continue;
+            }
+            if (is_too_late(gate, pass)) {
+                count_shed(gate);
+            } else {
                 give_slot(gate, pass);
                 pass->on_granted(pass);
             }
@@ -132,10 +145,17 @@ void gate_configure(struct gate *gate, const struct gate_settings *settings, int
     gate->settings = *settings;
     if (limit_of(gate) == UINT_MAX) {
         gate->strain = (struct strain){0};
+        gate->in_flight -= gate->patience.lingering;
+        gate->patience = (struct patience){0};
         gate->state = gate->pinned ? gate->state : OVERLOAD_NORMAL;
     }
     grant_free_slots(gate);
     pthread_mutex_unlock(&gate->lock);
+}
+
+/* max_wait, or less if clients give up sooner. */
+static int64_t useful_wait_ns(const struct gate *gate) {
+    return patience_wait_ns(&gate->patience, gate->settings.max_wait_ns);
 }
 
 static bool may_wait(const struct gate *gate, enum gate_priority priority) {
@@ -148,7 +168,7 @@ static bool may_wait(const struct gate *gate, enum gate_priority priority) {
     /* As many normal requests as will be served in a quarter of the wait. */
     const double ahead = (double)(gate->lengths[GATE_NORMAL] + gate->lengths[GATE_CRITICAL]);
     return priority == GATE_NORMAL &&
-           ahead <= gate->answers_per_ns * (double)gate->settings.max_wait_ns / 4;
+           ahead <= gate->answers_per_ns * (double)useful_wait_ns(gate) / 4;
 }
 
 enum gate_answer gate_enter(struct gate *gate, struct gate_pass *pass, int64_t now_ns) {
@@ -160,6 +180,7 @@ enum gate_answer gate_enter(struct gate *gate, struct gate_pass *pass, int64_t n
         give_slot(gate, pass);
     } else if (may_wait(gate, pass->priority)) {
         answer = GATE_WAITING;
+        pass->max_wait_ns = gate->settings.max_wait_ns;
         gate->queue_since_ns = waiting_count(gate) == 0 ? now_ns : gate->queue_since_ns;
         gate->lengths[pass->priority]++;
         list_append(&gate->queues[pass->priority], &pass->link);
@@ -179,9 +200,9 @@ void gate_leave(struct gate *gate, struct gate_pass *pass, const struct sample *
         leave_queue(gate, pass);
     }
     if (sample != NULL) {
-
         gate->tick.signs.answered++;
         gate->tick.signs.pressured += sample->pressure;
+        patience_note_answer(&gate->patience, sample->latency_ns);
         if (gate->settings.automatic) {
             capacity_add(&gate->capacity, &pass->departure, sample);
         }
@@ -190,6 +211,27 @@ void gate_leave(struct gate *gate, struct gate_pass *pass, const struct sample *
         pass->holds_slot = false;
         gate->in_flight--;
         grant_free_slots(gate);
+    }
+    pthread_mutex_unlock(&gate->lock);
+}
+
+void gate_abandon(struct gate *gate, struct gate_pass *pass, int64_t now_ns) {
+    lock_at(gate, now_ns);
+    struct patience *patience = &gate->patience;
+    const int64_t stay_ns = gate->now_ns - pass->arrived_ns;
+    const bool waited = pass->max_wait_ns > 0 && limit_of(gate) != UINT_MAX;
+    const struct sample unanswered = {gate->now_ns - pass->granted_ns, .pressure = true};
+    const bool overdue = pass->holds_slot && patience_is_overdue(patience, unanswered.latency_ns);
+    if (waited || (overdue && stay_ns < gate->settings.max_wait_ns)) {
+        patience_note_quitter(patience, stay_ns);
+        /* The only sign of an upstream that has become slower than its clients' timeouts. */
+        if (overdue && gate->settings.automatic && patience_has_many_quitters(patience)) {
+            capacity_add(&gate->capacity, &pass->departure, &unanswered);
+        }
+    }
+    if (waited && pass->holds_slot) {
+        patience_keep_slot(patience, pass->granted_ns - pass->arrived_ns);
+        pass->holds_slot = false;
     }
     pthread_mutex_unlock(&gate->lock);
 }
@@ -213,7 +255,7 @@ static bool brownout_holds_back(struct gate *gate, double elapsed_ns, double ble
 }
 
 static void read_queue_signs(const struct gate *gate, struct strain_signs *signs) {
-    signs->max_wait_ns = gate->settings.max_wait_ns;
+    signs->max_wait_ns = useful_wait_ns(gate);
     signs->queue_age_ns = waiting_count(gate) > 0 ? gate->now_ns - gate->queue_since_ns : 0;
     for (size_t i = 0; i < GATE_PRIORITIES; i++) {
         if (gate->lengths[i] > 0) {
@@ -234,6 +276,7 @@ const char *gate_tick(struct gate *gate, int64_t now_ns) {
     if (gate->settings.automatic) {
         capacity_tick(&gate->capacity, tick->saturated || waiting_count(gate) > 0, gate->now_ns);
     }
+    gate->in_flight -= patience_tick(&gate->patience, tick->signs.arrived, blend);
     read_queue_signs(gate, &tick->signs);
     tick->signs.brownout_holds_back = brownout_holds_back(gate, elapsed_ns, blend);
     const char *reason = strain_tick(&gate->strain, &tick->signs, gate->now_ns);

@@ -27,6 +27,8 @@ struct gate_pass {
     struct departure departure;
     struct link link;
     int64_t arrived_ns;
+    int64_t max_wait_ns; /* as it was then, whatever a reload makes of it; 0 if it never waited */
+    int64_t granted_ns;
     bool holds_slot;
 };
 
@@ -41,13 +43,17 @@ void gate_release(struct gate *gate);
 
 void gate_configure(struct gate *gate, const struct gate_settings *settings, int64_t now_ns);
 
-/* Unless the answer is GATE_SHED, gate_leave must follow; for a waiting pass, by max_wait. */
+/* Unless the answer is GATE_SHED, gate_leave must follow; for a waiting pass, by its max_wait. */
 enum gate_answer gate_enter(struct gate *gate, struct gate_pass *pass, int64_t now_ns);
 
 /* Gives up the slot or the wait. `sample` is NULL if nothing was learnt. Afterwards on_granted does
  * not fire. */
 void gate_leave(struct gate *gate, struct gate_pass *pass, const struct sample *sample,
                 int64_t now_ns);
+
+/* The client has gone before any answer. If the queue is to blame, the slot stays taken for a
+ * while, as the upstream may still be at work. gate_leave must follow. */
+void gate_abandon(struct gate *gate, struct gate_pass *pass, int64_t now_ns);
 
 /* A request has met a limit that brownout has shrunk to `percent`. */
 void gate_note_brownout(struct gate *gate, bool allowed, unsigned percent);
