@@ -64,6 +64,12 @@ static json_t *describe_key(const struct inquiry *inquiry, const struct inquired
     set(json, "key", json_of_text(span_of(about.label)));
     set(json, "override", describe_order(inquiry, asked, ORDER_OVERRIDE));
     set(json, "ban", describe_order(inquiry, asked, ORDER_BAN_KEY));
+    if (asked->strained != NULL) {
+        set(json, "brownout",
+            json_pack("{ss si sI}", "upstream", asked->strained->name.data, "percent",
+                      (int)limit->brownout, "capacity",
+                      (json_int_t)asked->rule->shrunk->rule.capacity));
+    }
     if (json_object_get(json, "override") != NULL &&
         asked->rule == limit_rule_for(limit, profile->identity.plan)) {
         set(json, "overrideUnfit", json_true());
@@ -117,11 +123,30 @@ struct inquiry *inquiry_new(struct admin_call *call, const struct profile *profi
     return inquiry;
 }
 
+/* The upstream of one of the limit's routes that is not normal now, or NULL. */
+static const struct policy_upstream *strained_upstream(const struct admin_call *call,
+                                                       const struct policy_limit *limit) {
+    for (size_t i = 0; i < call->policy->routes.count; i++) {
+        const struct policy_route *route = &call->policy->routes.items[i];
+        const bool is_strained =
+            route->upstream != NULL &&
+            gate_state(call->generation->gates[route->upstream->index]) != OVERLOAD_NORMAL;
+        for (size_t j = 0; is_strained && j < route->limits.count; j++) {
+            if (route->limits.items[j] == limit) {
+                return route->upstream;
+            }
+        }
+    }
+    return NULL;
+}
+
 void inquiry_add(struct inquiry *inquiry, const struct policy_limit *limit, span key) {
     const struct policy_rule *base = limit_rule_for(limit, inquiry->profile.identity.plan);
     const struct policy_rule *rule = rule_under_orders(inquiry->call->runtime->desk.book, limit,
                                                        base, key, inquiry->call->arena);
-    inquiry->keys[inquiry->count++] = (struct inquired_key){limit, key, rule != NULL ? rule : base};
+    rule = rule != NULL ? rule : base;
+    inquiry->keys[inquiry->count++] = (struct inquired_key){
+        limit, key, rule, rule->shrunk != NULL ? strained_upstream(inquiry->call, limit) : NULL};
 }
 
 static void log_action(const struct inquiry *inquiry, const struct inquired_key *asked) {
@@ -174,9 +199,10 @@ static bool ask_store(struct inquiry *inquiry) {
     const struct inquired_key *asked = &inquiry->keys[inquiry->next];
     const struct policy_limit *limit = asked->limit;
     struct ledger *ledger = inquiry->call->generation->ledgers[limit->index];
+    const struct policy_rule *rule = asked->strained != NULL ? asked->rule->shrunk : asked->rule;
     inquiry->check =
         (struct store_check){.ledger = ledger,
-                             .rule = asked->rule->unlimited ? &limit->own.rule : &asked->rule->rule,
+                             .rule = rule->unlimited ? &limit->own.rule : &rule->rule,
                              .key = asked->key,
                              .sync = limit->sync,
                              .fingerprint = ledger_look_ahead(ledger, asked->key),

@@ -10,6 +10,7 @@ struct inquired_key {
     const struct policy_limit *limit;
     span key;
     const struct policy_rule *rule;
+    const struct policy_upstream *strained; /* whose state has shrunk the rule, or NULL */
 };
 
 struct inquiry {

@@ -119,7 +119,9 @@ static void print_standing(const json_t *report) {
         return;
     }
     const bool counts_slots = !has(report, "rate");
-    printf("%lld of %lld left", number_of(report, "remaining"), number_of(report, "capacity"));
+    const json_t *brownout = json_object_get(report, "brownout");
+    printf("%lld of %lld left", number_of(report, "remaining"),
+           number_of(brownout != NULL ? brownout : report, "capacity"));
     if (!has(report, "retryAfterSec")) {
         fputs("; REFUSING every request", stdout);
     } else if (number_of(report, "retryAfterSec") > 0) {
@@ -140,6 +142,11 @@ static void print_limit(const json_t *report, const char *indent) {
     print_standing(report);
     printf("%s  rule: ", indent);
     print_rule(report);
+    const json_t *brownout = json_object_get(report, "brownout");
+    if (brownout != NULL) {
+        printf("%s  brownout: shrunk to %lld%% while upstream %s is overloaded\n", indent,
+               number_of(brownout, "percent"), text_of(brownout, "upstream"));
+    }
     const json_t *override = json_object_get(report, "override");
     if (override != NULL) {
         printf("%s  override%s: ", indent,

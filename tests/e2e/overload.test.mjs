@@ -184,6 +184,27 @@ test('an operator pins a state, which outlasts a reload, and lifts it', async (t
   assert.equal((await gateway.api('GET', '/api/overload')).json.upstreams[0].pinned, false);
 });
 
+test('why and key show tell of a brownout that refuses a client', async (t) => {
+  const limits = { costly: { rate: '8/h', brownout: '25%' } };
+  const policy = policyFor(await startUpstream(t), { max_concurrency: 4 }, { limits });
+  const gateway = await withAdmin(t, await startGateway(t, operatedPolicy(policy)));
+  const standing = async () => {
+    const { remaining, brownout } = (await gateway.api('GET', '/api/limits/costly/keys/127.0.0.1')).json;
+    return [remaining, brownout];
+  };
+
+  await gateway.api('PUT', '/api/overload/api', { state: 'strained' });
+  assert.deepEqual(await gateway.statuses(3), [200, 200, 429]);
+  assert.deepEqual(await standing(), [0, { upstream: 'api', percent: 25, capacity: 2 }]);
+  assert.match(
+    (await gateway.cli('why', '--ip', '127.0.0.1')).stdout,
+    /0 of 2 left; REFUSING.*\n.*8\/h, burst 8\n +brownout: shrunk to 25% while upstream api/,
+  );
+
+  await gateway.api('DELETE', '/api/overload/api');
+  assert.deepEqual(await standing(), [6, undefined]);
+});
+
 test('wrong overload settings are named', async (t) => {
   const policy = {
     upstreams: {
