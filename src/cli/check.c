@@ -30,6 +30,32 @@ static void print_missing(const struct policy_limit *limit) {
     }
 }
 
+/* Both let more through than the worst case says, which counts what stays charged. */
+static void print_settlement(const struct policy_limit *limit) {
+    if (limit->refund != NULL) {
+        fputs("  a request is given back, and so is not in the figures, on", stdout);
+        const char *separator = " ";
+        for (unsigned first = 0; first < STATUS_END; first++) {
+            if (!limit->refund->has[first]) {
+                continue;
+            }
+            unsigned last = first;
+            while (status_set_has(limit->refund, last + 1)) {
+                last++;
+            }
+            printf(last > first ? "%s%u to %u" : "%s%u", separator, first, last);
+            separator = ", ";
+            first = last;
+        }
+        putchar('\n');
+    }
+    if (limit->settle.source != SETTLES_NEVER) {
+        printf("  the response's %s:%.*s replaces the cost, and may take the key past the limit\n",
+               limit->settle.source == SETTLES_BY_HEADER ? "header" : "json",
+               SPAN_ARGS(limit->settle.name));
+    }
+}
+
 static void print_details(const struct policy_limit *limit, bool has_service) {
     if (limit->cost.from != NULL) {
         printf("  a request costs its %s, or else %" PRIu64 "; the figures are in cost\n",
@@ -43,6 +69,7 @@ static void print_details(const struct policy_limit *limit, bool has_service) {
         printf("  note: a cost of %" PRIu64 " never fits, so every such request is refused\n",
                limit->cost.amount);
     }
+    print_settlement(limit);
     print_missing(limit);
     if (limit->brownout > 0) {
         printf("  it shrinks to %u%% on routes whose upstream is strained\n", limit->brownout);

@@ -12,6 +12,8 @@ test('check says what each algorithm admits at worst', async (t) => {
     [{ algorithm: 'concurrency', max: 2 }, 'up to 2 in flight at once'],
     [{ rate: '0/s' }, 'refuses every request'],
     [{ rate: '3/s', cost: 4 }, 'a cost of 4 never fits'],
+    [{ rate: '3/s', refund: ['2xx', 404, '5xx'] }, 'not in the figures, on 200 to 299, 404, 500 to 599\n'],
+    [{ rate: '3/s', settle: 'json:usage.total' }, "the response's json:usage.total replaces the cost"],
   ];
   const limits = Object.fromEntries(cases.map(([limit], index) => [`l${index}`, limit]));
   const policy = { limits, routes: [{ match: '/*', limits: 'l0', respond: {} }] };
