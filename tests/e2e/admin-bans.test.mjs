@@ -1,3 +1,4 @@
+import { copyFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { startOperated } from './support/admin.mjs';
 import { bearing, keyEntry } from './support/credentials.mjs';
@@ -62,6 +63,29 @@ test('a limit bans a key that it keeps refusing, on the routes that it covers', 
 
   await gateway.cli('ban', '--limit', 'login', '127.0.0.1', '--lift');
   assert.equal(await gateway.statusOf('/login'), 429);
+});
+
+// Never write this file again: it stands for what users have stored.
+test('overrides and bans of every kind load from a file of format 1', async (t) => {
+  const state = await temporaryFolder(t);
+  await copyFile(new URL('orders-1.state', import.meta.url), join(state, 'state'));
+  const names = ['ann', 'bob', 'cy', 'di', 'ed', 'flo'];
+  const gateway = await startOperated(t, {
+    state_dir: state,
+    trusted_proxies: '127.0.0.1',
+    auth: { api_keys: names.map((name) => keyEntry(name, { id: `${name}-1`, user: name, tenant: `${name}-inc` })) },
+    limits: { each: { rate: '1/h', key: 'user' } },
+  });
+
+  assert.deepEqual(await gateway.statuses(3, '/', bearing('ann')), [200, 200, 429]);
+  assert.deepEqual(await gateway.statuses(3, '/', bearing('flo')), [200, 200, 200]);
+  for (const banned of [...names.slice(1, 5).map((name) => bearing(name)), from('10.1.2.3'), from('2001:db8::5')]) {
+    assert.equal(await gateway.statusOf('/', banned), 403);
+  }
+  assert.equal(await gateway.statusOf('/', from('192.0.2.1')), 200);
+  assert.equal((await gateway.api('DELETE', '/api/bans?ip=10.0.0.0/8')).json.subject, '10.0.0.0/8');
+  assert.equal((await gateway.api('GET', '/api/why?user=bob')).json.bans[0].reason, '사유');
+  assert.doesNotMatch(gateway.stderr, /cannot be read|set aside/);
 });
 
 test('overrides and bans survive a restart, and lifted ones stay lifted', async (t) => {
