@@ -7,6 +7,7 @@ serve_policy() {
     ! $tls || secure=", {address: 127.0.0.1:$tls_port, tls: {cert: site.pem, key: site.pem.key}}"
     cat - >"$scratch/headgate.yaml" <(
         echo "workers: 1"
+        echo "${extra_settings:-}"
         echo "listen: [127.0.0.1:$port$secure]"
         echo "log: {access: \"$access_log\"}"
         echo "upstreams: {api: {servers: http://127.0.0.1:$upstream_port}}"
@@ -27,4 +28,9 @@ routes:
   - {name: local, match: /local, limits: key, respond: {status: 200}}
   - {name: api, match: /*, limits: key, upstream: api}
 END
+}
+
+# An admin listener is what turns counting on.
+start_headgate_metered() {
+    extra_settings="admin: {listen: 127.0.0.1:0}" start_headgate
 }

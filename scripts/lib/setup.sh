@@ -8,7 +8,7 @@ declare -A packages_for=(
     [demo]="curl"
     [lint]="clang clang-format clang-tidy libcmocka-dev libhiredis-dev shellcheck"
     [test]="clang libclang-rt-14-dev llvm-14 libcmocka-dev curl nghttp2-client openssl socat systemd wrk
-            libhiredis-dev redis-server caddy nginx"
+            libhiredis-dev redis-server caddy nginx prometheus chromium"
     [bench]="mawk time openssl"
     [nginx]="nginx"
     [redis]="redis-server"

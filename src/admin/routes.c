@@ -57,6 +57,11 @@ static void handle_reload(struct admin_call *call) {
 const struct admin_route admin_routes[] = {
     {"GET", "/healthz", handle_health, .open = true},
     {"GET", "/readyz", handle_readiness, .open = true},
+    {"GET", "/", handle_dashboard, .open = true},
+    {"GET", "/dashboard/*", handle_dashboard, .open = true},
+    {"GET", "/metrics", handle_metrics, .open = true},
+    {"GET", "/api/top", handle_top, .open = false},
+    {"GET", "/api/stats", handle_stats, .open = false},
     {"POST", "/api/reload", handle_reload, .open = false},
     {"GET", "/api/limits", handle_limits, .open = false},
     {"GET", "/api/limits/*", handle_key_get, .open = false},

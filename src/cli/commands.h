@@ -9,6 +9,7 @@ int command_check(int argc, char **argv);
 int command_replay(int argc, char **argv);
 int command_tune(int argc, char **argv);
 int command_why(int argc, char **argv);
+int command_top(int argc, char **argv);
 int command_key(int argc, char **argv);
 int command_overload(int argc, char **argv);
 int command_ban(int argc, char **argv);

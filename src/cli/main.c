@@ -58,6 +58,11 @@ static const struct command commands[] = {
      "and from the API keys.\n"
      "\n"
      "  --plan NAME        its plan, where only its tokens say that\n" ADMIN_HELP},
+    {"top", command_top, "List who is refused most, and who does not back off",
+     "Usage: headgate top FILE [--range 5m|1h|24h] [--count N]\n"
+     "\n"
+     "  --range RANGE      look back at least this far; by default 1h\n"
+     "  --count N          lines in each list, up to 100; by default 10\n" ADMIN_HELP},
     {"key", command_key, "Show, reset, credit or override one key of a limit",
      "Usage: headgate key show   FILE LIMIT KEY...\n"
      "       headgate key reset  FILE LIMIT KEY...         forget what it has spent\n"

@@ -92,6 +92,9 @@ static bool is_pressure(const struct head *response) {
 
 void admit_note_answer(struct exchange *exchange, const struct head *response) {
     struct slot *slot = exchange->slot;
+    if (exchange->stage == EXCHANGE_CALLING) {
+        passage_note_answer(&exchange->passage, response == NULL || response->status >= 500);
+    }
     if (slot == NULL || slot->answered) {
         return;
     }

@@ -145,6 +145,7 @@ void relay_start(struct exchange *exchange) {
                                 overload_state_word(state));
     }
     exchange->stage = EXCHANGE_CALLING;
+    passage_note_call(&exchange->passage);
     exchange_note_progress(exchange);
     const enum call_failure failure =
         call_start(&exchange->call, exchange->passage.view->pools[pipeline->route->upstream->index],

@@ -176,3 +176,10 @@ SSL_CTX *tls_server_context_new(const struct tls_server_settings *settings, stru
     SSL_CTX_set_alpn_select_cb(context, choose_protocol, NULL);
     return context;
 }
+
+int64_t tls_certificate_expiry_s(const SSL_CTX *context, size_t index) {
+    const struct holders *holders = SSL_CTX_get_ex_data(context, holders_index);
+    const X509 *certificate = SSL_CTX_get0_certificate(holders->items[index]);
+    struct tm expiry;
+    return ASN1_TIME_to_tm(X509_get0_notAfter(certificate), &expiry) ? timegm(&expiry) : 0;
+}

@@ -20,5 +20,8 @@ struct tls_server_settings {
 
 SSL_CTX *tls_server_context_new(const struct tls_server_settings *settings, struct text *failure);
 
+/* When the certificate at `index` of a server's settings expires, in Unix seconds. */
+int64_t tls_certificate_expiry_s(const SSL_CTX *context, size_t index);
+
 /* Verifies servers against `ca_file`, or the system's authorities when it is NULL. */
 SSL_CTX *tls_client_context_new(const char *ca_file, struct text *failure);

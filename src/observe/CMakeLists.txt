@@ -1,2 +1,2 @@
 headgate_module(observe USES base)
-target_link_libraries(headgate_observe PUBLIC Threads::Threads)
+target_link_libraries(headgate_observe PUBLIC Threads::Threads m)

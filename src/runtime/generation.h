@@ -16,6 +16,7 @@ struct generation {
     struct link link;      /* the control thread's */
     struct arena arena;
     struct entrance *entrances;
+    const struct meters *meters; /* NULL without an admin listener */
     struct ledger **ledgers;
     struct ledger *throttle_ledger; /* of CL.THROTTLE; NULL unless the service speaks RESP */
     struct upstream **upstreams;

@@ -9,6 +9,7 @@ void passage_start(struct passage *passage, struct worker *worker, struct arena 
     passage->worker = worker;
     passage->on_step = on_step;
     passage->waiting = NOT_WAITING;
+    passage->since_ns = worker->loop->now.monotonic_ns;
     passage->charged = false;
     passage->brownout = 0;
     passage->is_repeat = false;
@@ -57,6 +58,11 @@ static void on_decided(struct charge *charge) {
         charge->outcomes[i].allowed = true;
         charge->outcomes[i].retry_after_ns = 0;
         charge->outcomes[i].delay_ns = 0;
+    }
+    const struct meters *meters = passage->view->generation->meters;
+    if (meters != NULL && !passage->is_repeat && charge->verdict <= VERDICT_REFUSED) {
+        meters_note_decision(meters, passage->worker->index, &passage->pipeline, charge->checks,
+                             passage->worker->loop->now.monotonic_ns);
     }
     passage_run(passage);
 }
@@ -156,6 +162,7 @@ void passage_run(struct passage *passage) {
                 worker_note_refusal(worker, &passage->pipeline, passage->charge.checks);
             }
             hint_at_trusted_proxies(passage);
+            passage_note_verdict(passage, step);
             passage->on_step(passage, step);
             return;
         }

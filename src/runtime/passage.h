@@ -2,6 +2,7 @@
  * decision, a wait) and leaves the body and the verdict to the request's handler. */
 #pragma once
 
+#include "runtime/meters/meters.h"
 #include "runtime/worker.h"
 
 struct passage {
@@ -18,6 +19,8 @@ struct passage {
         struct timer turn;
     };
     bool is_repeat; /* of a request that was admitted: its limits are only looked at */
+
+    int64_t since_ns; /* of its start; then of its verdict; then of its call to the upstream */
     bool charged;
     unsigned brownout; /* the least share to which one of its limits was shrunk, or 0 */
     struct charge charge;
@@ -58,7 +61,17 @@ static inline enum overload_state passage_overload_state(const struct passage *p
 void passage_log(const struct passage *passage, const struct request *request,
                  struct instant arrival, struct access_entry *entry);
 
+/* For the meters: the request has its verdict, and leaves for an upstream that answers or fails. */
+void passage_note_verdict(struct passage *passage, enum pipeline_step step);
+void passage_note_call(struct passage *passage);
+void passage_note_answer(const struct passage *passage, bool is_error);
+
 /* After passage_end. From here on nothing of the policy may be used. */
 static inline void passage_close(struct passage *passage) {
+    const struct meters *meters = passage->view->generation->meters;
+    if (meters != NULL && !passage->is_repeat) {
+        meters_note_flow(meters, passage->worker->index, passage->pipeline.route,
+                         flow_of(passage->pipeline.outcome));
+    }
     view_let_go(passage->view);
 }

@@ -55,6 +55,10 @@ bool reload_commit(struct runtime *runtime, FILE *errors) {
     if (!open_access_log(board, &policy->log, errors)) {
         return false;
     }
+    if (runtime->recorder != NULL && !recorder_equip(runtime->recorder, chores->generation)) {
+        fputs("out of memory\n", errors);
+        return false;
+    }
     for (size_t i = 0; i < policy->limits.count; i++) {
         table_set_memory(chores->generation->ledgers[i]->table, policy->limits.items[i].memory);
     }

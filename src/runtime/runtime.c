@@ -113,6 +113,13 @@ static bool start_workers(struct runtime *runtime) {
     if (!ports_bind(&runtime->ports, policy->listen, count)) {
         return false;
     }
+    if (policy->admin.listen.count > 0) {
+        runtime->recorder =
+            recorder_new(runtime->loop, &runtime->saved, &runtime->generations, count);
+        if (runtime->recorder == NULL || !recorder_equip(runtime->recorder, board->generation)) {
+            return cannot("start");
+        }
+    }
     board->guard = signature_guard_new();
     board->worker_bells = calloc(count, sizeof(struct bell *));
     runtime->workers = calloc(count, sizeof(struct worker *));
@@ -139,6 +146,7 @@ static void stop_workers(struct runtime *runtime) {
     while (board->worker_count > 0) {
         worker_free(runtime->workers[--board->worker_count]);
     }
+    recorder_free(runtime->recorder);
     free(runtime->workers);
     free(board->worker_bells);
     signature_guard_free(board->guard);

@@ -4,6 +4,7 @@
 #include "runtime/chores.h"
 #include "runtime/housekeeping.h"
 #include "runtime/key_files.h"
+#include "runtime/meters/recorder.h"
 #include "runtime/order_sync.h"
 #include "runtime/overload_watch.h"
 #include "runtime/ports.h"
@@ -40,6 +41,7 @@ struct runtime {
     struct key_files key_files;
     struct overload_watch overload_watch;
     struct housekeeping housekeeping;
+    struct recorder *recorder; /* NULL without an admin listener */
     struct ports ports;
     struct worker **workers;
     struct watch signals;

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "pipeline/key_text.h"
+#include "runtime/meters/meters.h"
 
 enum {
     CHECK_SIZE =
@@ -165,17 +166,25 @@ bool decision_add(struct decision *decision, const struct question *question, st
     return true;
 }
 
-/* It counts towards a limit's `ban`, and shows in `headgate why`. */
-OUT_OF_LINE static void note_refusal(const struct decision *decision) {
+/* For the meters. A refusal also counts towards a limit's `ban`, and shows in `headgate why`. */
+OUT_OF_LINE static void note_decision(const struct decision *decision) {
     static const struct subject nobody;
     const struct subject *subject = decision->subject != NULL ? decision->subject : &nobody;
-    const struct pipeline refused = {.policy = decision->view->generation->policy,
+    const struct pipeline decided = {.policy = decision->view->generation->policy,
                                      .client = subject->address,
                                      .identity = &subject->identity,
                                      .checks = decision->named,
                                      .check_count = decision->count,
                                      .outcomes = decision->outcomes};
-    worker_note_refusal(decision->worker, &refused, decision->checks);
+    const struct meters *meters = decision->view->generation->meters;
+    struct worker *worker = decision->worker;
+    if (meters != NULL) {
+        meters_note_decision(meters, worker->index, &decided, decision->checks,
+                             worker->loop->now.monotonic_ns);
+    }
+    if (decision->outcome == REQUEST_LIMITED) {
+        worker_note_refusal(worker, &decided, decision->checks);
+    }
 }
 
 static void judge(struct decision *decision) {
@@ -199,9 +208,10 @@ static void judge(struct decision *decision) {
     if (decision->numbers != NULL && !decision->numbers->allowed) {
         decision->outcome = REQUEST_LIMITED;
         decision->delay_ns = 0;
-        if (decision->named != NULL) {
-            note_refusal(decision);
-        }
+    }
+    if (decision->named != NULL &&
+        (decision->outcome == REQUEST_LIMITED || decision->view->generation->meters != NULL)) {
+        note_decision(decision);
     }
 }
 
@@ -210,6 +220,10 @@ static void conclude(struct charge *charge) {
     struct decision *decision = OWNER_OF(charge, struct decision, charge);
     if (decision->charged) {
         judge(decision);
+    }
+    const struct meters *meters = decision->view->generation->meters;
+    if (meters != NULL) {
+        score_count(meters->service, decision->worker->index, flow_of(decision->outcome));
     }
     decision->on_decided(decision);
 }

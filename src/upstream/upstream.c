@@ -140,3 +140,14 @@ void upstream_set_addresses(struct upstream *upstream, size_t server_index,
     upstream->version += changed;
     pthread_mutex_unlock(&upstream->lock);
 }
+
+struct upstream_health upstream_health(struct upstream *upstream) {
+    struct upstream_health health = {0};
+    pthread_mutex_lock(&upstream->lock);
+    for (size_t i = 0; i < upstream->endpoint_count; i++) {
+        const struct endpoint *endpoint = upstream->endpoints[i];
+        ++*(endpoint_is_up(endpoint) ? &health.up : &health.down);
+    }
+    pthread_mutex_unlock(&upstream->lock);
+    return health;
+}

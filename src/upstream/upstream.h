@@ -39,6 +39,14 @@ struct upstream *upstream_new(const struct upstream_settings *settings);
 /* Whether it was made from such settings, apart from `tls`. */
 bool upstream_matches(const struct upstream *upstream, const struct upstream_settings *settings);
 
+/* Of its servers' addresses. */
+struct upstream_health {
+    size_t up;
+    size_t down;
+};
+
+struct upstream_health upstream_health(struct upstream *upstream);
+
 /* Pools and keepers hold references of their own. */
 struct upstream *upstream_retain(struct upstream *upstream);
 void upstream_release(struct upstream *upstream);

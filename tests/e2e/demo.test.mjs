@@ -1,6 +1,6 @@
 // scripts/demo, as a newcomer meets it.
 import { join } from 'node:path';
-import { assert, binary, curl, root, startProgram, startUpstream, test } from './support/index.mjs';
+import { assert, binary, curl, output, root, startProgram, startUpstream, test, until } from './support/index.mjs';
 
 test('the demo avoids a busy port, shows who is refused, can be tried, and leaves nothing running', async (t) => {
   const occupant = await startUpstream(t);
@@ -19,6 +19,11 @@ test('the demo avoids a busy port, shows who is refused, can be tried, and leave
     const [, url] = /curl -i (\S+)/.exec(demo.stdout);
     assert.deepEqual(JSON.parse(await curl(url)), ['hat', 'scarf']);
     await demo.printed(/"path": ?"\/products"/);
+
+    const [, dashboard] = /(http:\S+)#token=/.exec(demo.stdout);
+    assert.match(await curl(dashboard), /<title>headgate/);
+    const [top] = /DEMO_ADMIN=.*/.exec(demo.stdout);
+    await until(async () => /sync-job +by per-user/.test(await output('bash', ['-c', top], { cwd: root })));
     assert.deepEqual(occupant.requests, []);
   } finally {
     process.kill(group, 'SIGINT');
