@@ -35,6 +35,7 @@ bool decision_start(struct decision *decision, struct worker *worker, struct are
     decision->view = view_hold(worker->view);
     decision->arena = arena;
     decision->count = 0;
+    decision->has_skipped = false;
     decision->subject = NULL;
     decision->outcome = REQUEST_ALLOWED;
     decision->numbers = NULL;
@@ -88,7 +89,7 @@ static bool check_sizes(const struct question *question, struct error *error) {
     if (question->cost > COUNT_MAX && question->cost != COST_UNSTATED) {
         return error_set(error, "a cost is at most %" PRIu64, COUNT_MAX);
     }
-    for (size_t i = 0; i < question->key.count; i++) {
+    for (size_t i = 0; !question->key_is_relayed && i < question->key.count; i++) {
         if (question->key.items[i].length > KEY_VALUE_MAX) {
             return error_set(error, "a key's value has at most %d bytes", KEY_VALUE_MAX);
         }
@@ -137,7 +138,7 @@ bool decision_add(struct decision *decision, const struct question *question, st
     const struct generation *generation = decision->view->generation;
     const struct order_book *orders = decision->worker->keyring.orders;
     const struct policy_limit *limit = question->limit;
-    const struct key_fallback fallback = {.address = question->key_may_be_empty ? &nowhere : NULL};
+    const struct key_fallback fallback = {.address = question->key_is_relayed ? &nowhere : NULL};
     struct pipeline_check check = {.limit = limit,
                                    .cost = question->cost == COST_UNSTATED ? limit->cost.amount
                                                                            : question->cost};
@@ -156,6 +157,7 @@ bool decision_add(struct decision *decision, const struct question *question, st
     if (check.rule->unlimited ||
         is_exempt(&limit->exempt, subject.has_address ? &subject.address : NULL,
                   &subject.identity)) {
+        decision->has_skipped = true;
         return true;
     }
     if (generation->policy->admin.listen.count > 0) {

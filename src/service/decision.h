@@ -13,7 +13,7 @@ struct question {
     span plan;                       /* may be empty */
     uint64_t cost;                   /* or COST_UNSTATED */
     const struct override *override; /* the caller's own, below an operator's; or NULL */
-    bool key_may_be_empty;           /* then all empty values share a bucket */
+    bool key_is_relayed;             /* a client wrote it, so it may be empty or long */
 };
 
 struct decision {
@@ -26,6 +26,7 @@ struct decision {
     struct pipeline_check *named;
     struct store_check *checks;
     struct outcome *outcomes;
+    bool has_skipped;              /* a question whose key was exempt or unlimited */
     const struct subject *subject; /* whom the keys name, for `headgate why`; or NULL */
 
     /* Once decided. REQUEST_DENIED is a ban; with that or REQUEST_SHED there are no outcomes. */

@@ -18,14 +18,21 @@ static uint64_t checks_meant(const struct decision *decision, span name) {
     return settling != 0 ? settling : named;
 }
 
-static enum errand_result check_cost(const struct decision *decision, span name) {
-    const uint64_t meant = checks_meant(decision, name);
-    if (name.length > 0) {
-        /* A limit that is missing here was unlimited for that key, unless the name is a slip. */
-        return name_index_find(&decision->view->generation->policy->limits.by_name, name) != NULL
-                   ? ERRAND_SETTLED
-                   : ERRAND_OTHER_LIMIT;
+static bool may_have_asked(const struct decision *decision, span name) {
+    const struct policy_limit *limit =
+        name_index_find(&decision->view->generation->policy->limits.by_name, name);
+    bool asked = limit != NULL && decision->has_skipped;
+    for (size_t i = 0; i < decision->count; i++) {
+        asked |= decision->named[i].limit == limit;
     }
+    return asked;
+}
+
+static enum errand_result check_cost(const struct decision *decision, span name) {
+    if (name.length > 0) {
+        return may_have_asked(decision, name) ? ERRAND_SETTLED : ERRAND_OTHER_LIMIT;
+    }
+    const uint64_t meant = checks_meant(decision, name);
     return __builtin_popcountll(meant) > 1 &&
                    decision->named[__builtin_ctzll(meant)].limit->settle.source == SETTLES_NEVER
                ? ERRAND_AMBIGUOUS

@@ -144,6 +144,19 @@ test('a receipt refunds, settles or releases, once, and cannot be forged', async
   assert.equal((await service.check(slot)).status, 200);
 });
 
+test('a cost for a limit that was not asked is refused, and the receipt stays good', async (t) => {
+  const limits = {
+    tokens: { rate: '100/day', key: 'user', exempt: ['monitor'] },
+    calls: { rate: '10/day', key: 'user' },
+  };
+  const service = await startService(t, limits);
+  const take = async (key) => (await service.check({ limit: 'tokens', key })).json.receipt;
+  const receipt = await take('a');
+  assert.equal((await service.settle({ receipt, cost: { calls: 5 } })).status, 400);
+  assert.equal((await service.settle({ receipt, cost: { tokens: 5 } })).status, 200);
+  assert.equal((await service.settle({ receipt: await take('monitor'), cost: { tokens: 5 } })).status, 200);
+});
+
 test('a slot that is never released expires', async (t) => {
   const limits = { slots: { algorithm: 'concurrency', max: 1 } };
   const service = await startService(t, limits, { service: { receipt_timeout: '100ms' } });

@@ -99,7 +99,7 @@ test('bad calls get a status that says why, and charge nothing', async (t) => {
     [() => ask([ann, bob({ isNegativeHits: true })]), 3, /negative/],
     [() => ask([ann, bob({ limit: { requestsPerUnit: 5 } })]), 3, /unit/],
     [() => ask([ann, about({ remote_address: 'é', path: '/login' })]), 3, /address/],
-    [() => ask([ann, about({ user: 'u'.repeat(40_000) })]), 8, /at most 32768 bytes/],
+    [() => ask([ann, about({ user: 'u'.repeat(2_200_000) })]), 8, /at most 32768 bytes/],
     [() => askRaw(PATH, '\x12\xff\xff\xff\x7f'), 3, /protobuf/],
     [() => askRaw('/pb.lyft.ratelimit.RateLimitService/ShouldRateLimit', ''), 12, /v3/],
   ];
@@ -123,6 +123,19 @@ test('bad calls get a status that says why, and charge nothing', async (t) => {
     '0',
   );
   assert.deepEqual(summary(await ask([ann])), ['OK 8']);
+});
+
+test('a long path or header cannot fail the call, which would make Envoy admit the request', async (t) => {
+  const { ask } = await startGrpc(t);
+  const login = about({ remote_address: '203.0.113.9', path: '/login' });
+  const user = (length, last) => about({ user: last.padStart(length, 'u') });
+  assert.deepEqual(summary(await ask([login, user(30_000, 'a')])), ['OK 1', 'OK 9']);
+  assert.deepEqual(summary(await ask([user(30_000, 'a')])), ['OK 8']);
+  assert.deepEqual(summary(await ask([user(30_000, 'b')])), ['OK 9']);
+  for (const length of [40_000, 500_000]) {
+    assert.equal((await ask([login, user(length, 'a')])).overallCode, 'OVER_LIMIT');
+  }
+  assert.deepEqual(summary(await ask([login])), ['OK 0']);
 });
 
 test('the health check is open, and the rest needs the token', async (t) => {

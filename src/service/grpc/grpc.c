@@ -9,6 +9,9 @@
 /* A byte that says whether the message is compressed, and its length. */
 enum { PREFIX_LENGTH = 5 };
 
+/* What Envoy could make of a client's request: it takes 60 KB of headers by default. */
+enum { RELAYED_MESSAGE_MAX = DECISION_MAX_CHECKS * 64 * 1024 };
+
 enum { HEALTH_SERVING = 1, HEALTH_NOT_SERVING = 2 };
 
 struct grpc_method {
@@ -93,13 +96,18 @@ static void leave_to_arena(void *arena, void *memory) {
     (void)arena, (void)memory;
 }
 
-static void on_body(struct visit *visit, span body) {
-    struct grpc_call *call = call_of(visit);
+/* 0 until the prefix is whole. */
+static size_t stated_length(span body) {
     uint32_t stated = 0;
     if (body.length >= PREFIX_LENGTH) {
         memcpy(&stated, body.data + 1, sizeof stated);
     }
-    if (body.length != PREFIX_LENGTH + (size_t)be32toh(stated)) {
+    return be32toh(stated);
+}
+
+static void on_body(struct visit *visit, span body) {
+    struct grpc_call *call = call_of(visit);
+    if (body.length != PREFIX_LENGTH + stated_length(body)) {
         grpc_fail(call, GRPC_INVALID_ARGUMENT, "the request is not one whole gRPC message");
         return;
     }
@@ -119,6 +127,13 @@ static void on_body(struct visit *visit, span body) {
 }
 
 static void on_fault(struct visit *visit, unsigned status, const char *message) {
+    const size_t stated = stated_length(buffer_span(visit->body));
+    /* Envoy admits a request whose call fails, so a client must not be able to make it fail. */
+    if (status == 413 && PREFIX_LENGTH + stated > VISIT_BODY_MAX && stated <= RELAYED_MESSAGE_MAX &&
+        call_of(visit)->method->handle == should_rate_limit) {
+        refuse_unread(call_of(visit));
+        return;
+    }
     grpc_fail(call_of(visit),
               status == 413 || status == 431 ? GRPC_RESOURCE_EXHAUSTED
               : status == 408                ? GRPC_DEADLINE_EXCEEDED

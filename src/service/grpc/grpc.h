@@ -33,6 +33,9 @@ void grpc_fail(struct grpc_call *call, enum grpc_status status, const char *mess
 /* `message` is an Envoy__Request, and lies in the request's arena. */
 void should_rate_limit(struct grpc_call *call, const ProtobufCMessage *message);
 
+/* Answers a ShouldRateLimit that is too large to read with OVER_LIMIT. */
+void refuse_unread(struct grpc_call *call);
+
 static inline span span_of_binary(ProtobufCBinaryData bytes) {
     return bytes.len > 0 ? (span){(const char *)bytes.data, bytes.len} : SPAN("");
 }

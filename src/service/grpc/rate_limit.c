@@ -75,7 +75,7 @@ static bool ask(struct inquiry *inquiry, const Envoy__Request *request,
     struct override override;
     struct question question = {.key.items = values,
                                 .override = descriptor->limit != NULL ? &override : NULL,
-                                .key_may_be_empty = true};
+                                .key_is_relayed = true};
     question.limit = limit_for(&decision->view->generation->policy->service,
                                span_of_binary(request->domain), descriptor, &question.key);
     *fate = UNMATCHED;
@@ -177,6 +177,13 @@ static void on_decided(struct decision *decision) {
         response.response_headers_to_add = headers;
     }
     grpc_answer(inquiry->call, &response.base);
+}
+
+void refuse_unread(struct grpc_call *call) {
+    Envoy__Response response = ENVOY__RESPONSE__INIT;
+    response.overall_code = CODE_OVER_LIMIT;
+    response.raw_body = binary_of(SPAN("The request's path and headers are too large to check"));
+    grpc_answer(call, &response.base);
 }
 
 void should_rate_limit(struct grpc_call *call, const ProtobufCMessage *message) {

@@ -12,7 +12,7 @@ static void on_done(void *asker, enum errand_result result) {
         [ERRAND_UNKNOWN] = "this receipt is used or expired, or another instance issued it",
         [ERRAND_AMBIGUOUS] = "this receipt has several limits and none has settle; name them, as "
                              "in \"cost\": {\"tokens\": 120}",
-        [ERRAND_OTHER_LIMIT] = "\"cost\" names a limit that does not exist",
+        [ERRAND_OTHER_LIMIT] = "\"cost\" names a limit that does not exist on this receipt",
     };
     struct visit *visit = asker;
     if (result != ERRAND_SETTLED) {
