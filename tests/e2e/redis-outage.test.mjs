@@ -104,6 +104,24 @@ testOnce('Redis busy with a script that does not end', async (t) => {
   assert.equal(old, LIMIT);
 });
 
+testOnce('Redis loading its data', async (t) => {
+  const redis = await startRedis(t);
+  const [gateway] = await startFleet(t, 1, { api: '3/8760h' }, { url: redis.url, ...PATIENT });
+  assert.equal(await gateway.statusOf(), 200);
+  await redis.call('EVAL', "for i = 1, 2000 do redis.call('SET', i, redis.sha1hex(i)) end", 0);
+  await redis.call('SAVE');
+  await redis.kill();
+  redis.args = () => ['--key-load-delay', 1000, '--loading-process-events-interval-bytes', 1024];
+  await redis.start(/Loading RDB/);
+  const statuses = await gateway.statuses(4);
+  assert.deepEqual(statuses, [200, 200, 429, 429]);
+  await gateway.printed(/Redis is unavailable[^]*Redis is available again/);
+  assert.match(await redis.call('INFO', 'errorstats'), /errorstat_LOADING/);
+  const [other] = await startFleet(t, 1, { api: '3/8760h' }, { url: redis.url, ...PATIENT });
+  await until(async () => (await gateway.statusOf()) === 429);
+  assert.equal(await other.statusOf(), 429);
+});
+
 testOnce('the primary killed, and replaced by the Sentinels', async (t) => {
   const { primary, replica, sentinels, store } = await startSentinels(t, { password: 'p@ss/w:rd' });
   const fleet = await startFleet(t, 3, limits, { ...store, ...PATIENT });
@@ -195,8 +213,16 @@ testOnce('a killed gateway loses its leases, and its slots lapse', async (t) => 
   holder.request().catch(() => {});
   await upstream.next();
   kill(holder);
-  const killedAt = performance.now();
   assert.equal(await other.statusOf(), 429);
+  // Rather than wait out the slot's 30 s, age it by that much.
+  const slotsKey = await redis.call('KEYS', '*:slots');
+  const age = "return redis.call('ZINCRBY', KEYS[1], -30e6, redis.call('ZRANGE', KEYS[1], 0, 0)[1])";
+  assert.ok(Number(await redis.call('PTTL', slotsKey)) <= 30_001);
+  await redis.call('EVAL', age, 1, slotsKey);
+  await sleep(100);
+  const next = other.statusOf();
+  (await upstream.next()).response.end();
+  assert.equal(await next, 200);
 
   const first = startLoad(t, [doomed], () => 'hot');
   await first.more(500);
@@ -208,10 +234,5 @@ testOnce('a killed gateway loses its leases, and its slots lapse', async (t) => 
   await second.stop();
   const admitted = first.admitted.hot + second.admitted.hot;
   assert.ok(admitted >= 0.95 * capacity && admitted <= capacity, `${admitted} admitted`);
-
-  await sleep(Math.max(0, 30_000 - (performance.now() - killedAt)));
-  const next = other.statusOf();
-  (await upstream.next()).response.end();
-  assert.equal(await next, 200);
   for (const key of await redis.keys()) assert.notEqual(await redis.call('PTTL', key), '-1', key);
 });

@@ -105,6 +105,18 @@ testOnce('a cluster enforces limits in two slots, and a refusal spends neither',
   for (const node of nodes) assert.ok((await node.keys()).some((key) => key.includes(':user:')));
 });
 
+testOnce('a cluster that is down is an outage, and is charged once it is up', async (t) => {
+  const node = await startRedis(t, { args: ['--cluster-enabled', 'yes'] });
+  const start = async () => (await startFleet(t, 1, { api: '3/8760h' }, { url: node.url, cluster: true, ...PATIENT }))[0];
+  await node.call('CLUSTER', 'ADDSLOTS', ...Array(16_383).keys());
+  const gateway = await start();
+  assert.deepEqual(await gateway.statuses(4), [200, 200, 200, 429]);
+  await gateway.printed(/Redis is unavailable \(CLUSTERDOWN/);
+  await node.call('CLUSTER', 'ADDSLOTS', 16_383);
+  await until(async () => (await node.keys()).some((key) => key.includes(':api:')));
+  assert.equal(await (await start()).statusOf(), 429);
+});
+
 /** As redis-cli --cluster reshard does, but slowly enough that requests meet every stage. */
 async function moveSlot(slot, from, to, load) {
   await to.call('CLUSTER', 'SETSLOT', slot, 'IMPORTING', from.id);

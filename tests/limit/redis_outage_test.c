@@ -349,16 +349,65 @@ static void a_busy_page_is_swept(void **state) {
     assert_int_equal(redis_says("EVAL %s%s) 0", "return redis.call('HLEN', ", page), 2);
 }
 
-static void a_clock_set_back_an_hour_costs_seconds_at_most(void **state) {
+static const int64_t steps_back_us[] = {2500 * MS_US, 3600 * SECOND_US, 400 * DAY_US + 300 * MS_US};
+
+static void a_clock_set_back_refuses_no_steady_client(void **state) {
     (void)state;
-    const struct rule rule = rule_of(ALGORITHM_TOKEN_BUCKET, "10/s", -1);
-    int refusals = 0;
-    for (int i = 0; i < 200; i++) {
-        redis_ahead_us = i < 99 ? 0 : -3600 * SECOND_US;
-        refusals += !instance_take(all[0], check_for(&rule)).allowed;
-        wait_us(200 * MS_US);
+    for (enum algorithm algorithm = 1; algorithm < ALGORITHM_CONCURRENCY; algorithm++) {
+        const struct rule rule =
+            rule_of(algorithm, "10/s", algorithm == ALGORITHM_LEAKY_BUCKET ? 2 : -1);
+        for (size_t step = 0; step < COUNT_OF(steps_back_us); step++) {
+            redis_empty(NULL);
+            struct instance *instance = instance_new((struct fleet_settings){0});
+            for (int i = 0; i < 60; i++, test_time_us += 200 * MS_US) {
+                redis_ahead_us = i < 24 ? 0 : -steps_back_us[step];
+                assert_true(instance_take(instance, check_for(&rule)).allowed);
+            }
+            instance_free(instance);
+        }
     }
-    assert_in_range(refusals, 0, 5 * 5);
+}
+
+static void a_clock_set_back_refills_nothing_and_waits_stay_true(void **state) {
+    (void)state;
+    for (enum algorithm algorithm = 1; algorithm < ALGORITHM_CONCURRENCY; algorithm++) {
+        const struct rule rule =
+            rule_of(algorithm, "4/min", algorithm == ALGORITHM_LEAKY_BUCKET ? 3 : -1);
+        for (size_t step = 0; step < COUNT_OF(steps_back_us); step++) {
+            redis_empty(NULL);
+            struct instance *instance = instance_new((struct fleet_settings){0});
+            test_time_us = 10 * SECOND_US;
+            assert_int_equal(instance_passes(instance, check_for(&rule), 5), 4);
+            const int64_t due_ns = instance_take(instance, check_for(&rule)).retry_after_ns;
+            test_time_us += 100 * MS_US;
+            redis_ahead_us = -steps_back_us[step];
+            const int64_t wait_ns = instance_take(instance, check_for(&rule)).retry_after_ns;
+            const int64_t slack_ns = (algorithm == ALGORITHM_FIXED_WINDOW ? 61 : 1) * SECOND_NS;
+            assert_in_range(wait_ns, due_ns - 100 * MILLISECOND_NS, due_ns + slack_ns);
+            test_time_us += wait_ns / MICROSECOND_NS;
+            assert_true(instance_take(instance, check_for(&rule)).allowed);
+            instance_free(instance);
+        }
+    }
+}
+
+static void a_clock_set_back_opens_no_extra_window(void **state) {
+    (void)state;
+    static const char *const rates[] = {"3/24h", "3/day"};
+    for (size_t i = 0; i < COUNT_OF(rates); i++) {
+        const struct rule rule = rule_of(ALGORITHM_FIXED_WINDOW, rates[i], -1);
+        redis_empty(NULL);
+        struct instance *instance = instance_new((struct fleet_settings){0});
+        test_time_us = 3600 * SECOND_US;
+        assert_int_equal(instance_passes(instance, check_for(&rule), 3), 3);
+        redis_ahead_us = -60 * SECOND_US;
+        test_time_us +=
+            instance_take(instance, check_for(&rule)).retry_after_ns / MICROSECOND_NS;
+        assert_int_equal(instance_passes(instance, check_for(&rule), 9), 3);
+        test_time_us += 3600 * SECOND_US;
+        assert_int_equal(instance_passes(instance, check_for(&rule), 9), 0);
+        instance_free(instance);
+    }
 }
 
 static void a_malformed_reply_is_a_counted_failure(void **state) {
@@ -410,7 +459,9 @@ int main(void) {
         WITH_THREE(a_leased_key_over_its_limit_gets_its_rate_cheaply),
         cmocka_unit_test(state_outlives_its_refill_and_then_expires),
         WITH_THREE(a_busy_page_is_swept),
-        WITH_THREE(a_clock_set_back_an_hour_costs_seconds_at_most),
+        cmocka_unit_test(a_clock_set_back_refuses_no_steady_client),
+        cmocka_unit_test(a_clock_set_back_refills_nothing_and_waits_stay_true),
+        cmocka_unit_test(a_clock_set_back_opens_no_extra_window),
         cmocka_unit_test(a_malformed_reply_is_a_counted_failure),
     };
     return cmocka_run_group_tests(tests, redis_start, redis_stop);

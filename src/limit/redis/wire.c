@@ -8,7 +8,7 @@
 enum { PAGES = 12 * WIRE_TAGS, CALENDAR_SHIFT = 4, LONG = 7, SHORT = 4 };
 enum { STATUS_DONE, STATUS_CHARGED, STATUS_FAILED, STATUS_TAKEN };
 enum { ANSWER_SIZE = 1 + 5 * LONG + SHORT, TERMS_SIZE = 1 + SHORT + LONG };
-enum { TAKEN_SIZE = 1 + TERMS_SIZE + 2 * LONG + SHORT };
+enum { LIFE_SIZE = 3, TAKEN_SIZE = 1 + TERMS_SIZE + LONG + 2 * SHORT + LIFE_SIZE };
 
 #define HOUR_US (3600 * SECOND_US)
 
@@ -129,10 +129,10 @@ static enum wire_result read_failure(span *reply, span *failure) {
     return WIRE_FAILED;
 }
 
-static struct wire_receipt take_receipt(span *reply, int64_t redis_us) {
+static struct wire_receipt take_receipt(span *reply, int64_t redis_us, size_t first_size) {
     struct wire_receipt receipt = {.charged_us = redis_us};
     receipt.expires_us = (int64_t)take_number(reply, LONG);
-    receipt.first = take_number(reply, LONG);
+    receipt.first = take_number(reply, first_size);
     receipt.second = take_number(reply, SHORT);
     return receipt;
 }
@@ -141,7 +141,8 @@ static struct wire_receipt take_receipt(span *reply, int64_t redis_us) {
 static void read_taken(span *reply, const struct item *item, int64_t redis_us,
                        struct answer *answer) {
     *reply = span_after(*reply, 1 + TERMS_SIZE);
-    *answer = (struct answer){.charged = true, .receipt = take_receipt(reply, redis_us)};
+    *answer = (struct answer){.charged = true, .receipt = take_receipt(reply, redis_us, SHORT)};
+    *reply = span_after(*reply, LIFE_SIZE);
     const struct state state = {answer->receipt.expires_us,
                                 .bucket.early = (uint32_t)answer->receipt.first};
     answer->spent = bucket_spent(&item->terms, state, redis_us);
@@ -161,7 +162,7 @@ enum wire_result wire_read_answer(span *reply, const struct item *item, int64_t 
         wait_us = take_number(reply, LONG);
         answer->number = take_number(reply, LONG);
         answer->spent = take_number(reply, LONG);
-        answer->receipt = take_receipt(reply, redis_us);
+        answer->receipt = take_receipt(reply, redis_us, LONG);
     } else {
         return WIRE_MALFORMED;
     }

@@ -33,10 +33,10 @@ class Redis {
     Object.assign(this, { program, folder, port, args, url: `redis://127.0.0.1:${port}` });
   }
 
-  async start() {
+  async start(ready = /ready to accept connections|Sentinel ID is/i) {
     const listen = ['--bind', '127.0.0.1', '--port', this.port, '--unixsocket', 'socket', '--save', ''];
     this.process = new Program(this.program, ['redis.conf', ...listen, ...this.args(this.port)], { cwd: this.folder });
-    await this.process.printed(/ready to accept connections|Sentinel ID is/i);
+    await this.process.printed(ready);
     return this;
   }
 

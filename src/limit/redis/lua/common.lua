@@ -58,7 +58,10 @@ local function expire_at(name, time)
 end
 
 -- The layout of a page; see pages.lua.
-local ENTRY, ENTRY_SIZE = '<c12I7I7I4', 30 -- terms, expires, first, second
+local ENTRY, ENTRY_SIZE = '<c12I7I4I4I3', 30 -- terms, expires, first, second, life
+-- An entry's life is how long it had left when it was written, so one with more left has seen the clock
+-- set back. Three bytes span every period as a square root, rounded up: LIFE_UNIT * life ^ 2 microseconds.
+local LIFE_UNIT = 32
 local HEADER_FIELD, HEADER, HEADER_SIZE = '-', '<I7I7I7', 21 -- expiry, next sweep, time of writing
 local SPARE_LIFE = 5 * SECOND -- so that few charges have to move a page's expiry
 local SWEEP_AFTER = 30 * SECOND

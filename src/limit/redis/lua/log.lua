@@ -103,6 +103,16 @@ builders[SLIDING_LOG] = function()
         key.log = nil
     end
 
+    function log.move_back(key, step)
+        local name = notes(key).name
+        for _ = 1, call('LLEN', name) do
+            local time, cost = read(name, call('LINDEX', name, 0))
+            call('RPUSH', name, pack(RECORD, max(time - step, 0), cost))
+            call('LPOP', name)
+        end
+        expire_at(name, key.expires)
+    end
+
     function log.refund(key, receipt, amount)
         local name, period = notes(key).name, key.rule.period
         if receipt.expires <= now or receipt.time + period <= now then

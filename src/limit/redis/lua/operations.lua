@@ -77,8 +77,7 @@ end
 
 local function refund(key)
     key.log = nil
-    local terms = load(key)
-    local rule = terms and stored_rule(key, terms)
+    local rule = load(key)
     if rule and rule.kind == key.rule.kind then
         key.rule = rule
         rule.algorithm.refund(key, key.receipt, key.amount)

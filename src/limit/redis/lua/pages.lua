@@ -2,27 +2,54 @@
 -- hashes, called pages. A page expires after its last entry has, and while it is in use it is swept
 -- of refilled entries now and then.
 
--- Moves live entries `shift` earlier and drops the others. Returns when to sweep again, which is
--- later for a larger page, so that sweeping takes a bounded share of Redis's time.
-local function sweep(page, shift)
+-- Drops refilled entries. Returns when to sweep again, which is later for a larger page, so that
+-- sweeping takes a bounded share of Redis's time.
+local function sweep(page)
     local fields, kept = call('HGETALL', page), 0
     for i = 1, #fields, 2 do
         if #fields[i + 1] == ENTRY_SIZE then
-            local terms, expires, first, second = unpack(ENTRY, fields[i + 1])
-            if expires - shift <= now then
+            if select(2, unpack(ENTRY, fields[i + 1])) <= now then
                 call('HDEL', page, fields[i])
             else
                 kept = kept + 1
-                if shift > 0 then
-                    call('HSET', page, fields[i], pack(ENTRY, terms, expires - shift, first, second))
-                end
             end
         end
     end
     return now + SWEEP_AFTER + kept * SECOND / 5
 end
 
--- Fills in the key's state. Returns the terms that it is in, or nil if it has spent nothing.
+local function stored_rule(key, terms)
+    return rules[terms] or read_rule(terms) or foreign(key.page)
+end
+
+-- These have no `second`, and their `first` takes its bytes too.
+local function has_wide_first(rule)
+    return rule.kind == FIXED_WINDOW or rule.kind == SLIDING_LOG
+end
+
+local function write_entry(key, rule)
+    local first, second = key.first, key.second
+    if has_wide_first(rule) then
+        first, second = first % WRAP, (first - first % WRAP) / WRAP
+    end
+    local life = ((key.expires - now) / LIFE_UNIT) ^ 0.5 + 1
+    call('HSET', key.page, key.field, pack(ENTRY, rule.terms, key.expires, first, second, life))
+end
+
+-- The key goes on as if no time had passed since it was written: nothing is refilled, and nobody waits
+-- for the clock to catch up. A fixed window stays on an edge, or a short one would follow it.
+local function follow_clock_back(key, rule, step)
+    if rule.kind == FIXED_WINDOW then
+        step = step - step % rule.period
+    end
+    key.expires = key.expires - step
+    write_entry(key, rule)
+    if rule.kind == SLIDING_LOG then
+        rule.algorithm.move_back(key, step)
+    end
+end
+
+-- Fills in the key's state. Returns the rule that it is in, or nil if it has spent nothing.
 local function load(key)
     local page = key.page
     local found = call('HMGET', page, HEADER_FIELD, key.field)
@@ -33,20 +60,25 @@ local function load(key)
     end
     if header then
         local expiry, sweep_at, written = unpack(HEADER, header)
-        if written > now + SECOND then
-            -- The clock was set back, which must not make anyone wait for it to catch up.
-            write_header(page, max(expiry - (written - now), now), sweep(page, written - now))
-            return load(key)
-        end
-        key.page_expiry, key.sweep_at = expiry, sweep_at
+        key.page_expiry, key.sweep_at = expiry, written > now + SECOND and now or sweep_at
     end
-    if entry then
-        local terms, expires, first, second = unpack(ENTRY, entry)
-        if expires > now then
-            key.expires, key.first, key.second = expires, first, second
-            return terms
-        end
+    if not entry then
+        return nil
     end
+    local terms, expires, first, second, life = unpack(ENTRY, entry)
+    if expires <= now then
+        return nil
+    end
+    local rule = terms == key.rule.terms and key.rule or stored_rule(key, terms)
+    if has_wide_first(rule) then
+        first, second = first + second * WRAP, 0
+    end
+    key.expires, key.first, key.second = expires, first, second
+    local step = expires - now - LIFE_UNIT * life * life
+    if step > 0 then
+        follow_clock_back(key, rule, step)
+    end
+    return rule
 end
 
 local function save(key)
@@ -54,11 +86,11 @@ local function save(key)
     if expires <= now then
         call('HDEL', page, key.field)
     else
-        call('HSET', page, key.field, pack(ENTRY, rule.terms, expires, key.first, key.second))
+        write_entry(key, rule)
         local sweep_at = key.sweep_at
         if expires > key.page_expiry or sweep_at <= now then
             if sweep_at <= now then
-                sweep_at = sweep_at == 0 and now + SWEEP_AFTER or sweep(page, 0)
+                sweep_at = sweep_at == 0 and now + SWEEP_AFTER or sweep(page)
             end
             local expiry = max(expires + SPARE_LIFE, key.page_expiry, page_expiries[page] or 0)
             write_header(page, expiry, sweep_at)
@@ -68,10 +100,6 @@ local function save(key)
         rule.algorithm.write(key)
     end
     key.unsaved = false
-end
-
-local function stored_rule(key, terms)
-    return rules[terms] or read_rule(terms) or foreign(key.page)
 end
 
 -- Restates what was spent under another rule, as state_convert does.
@@ -105,9 +133,9 @@ local function open(key)
         key.expires, key.first, key.second = 0, 0, 0
         return rule.capacity > 0 and rule.algorithm.count(key)
     end
-    local terms = load(key)
-    if terms and terms ~= rule.terms then
-        convert(key, stored_rule(key, terms), rule)
+    local stored = load(key)
+    if stored and stored ~= rule then
+        convert(key, stored, rule)
     end
     if kind == SLIDING_LOG and key.expires > 0 and not (key.log and key.log.fresh) then
         rule.algorithm.forget(key)

@@ -50,10 +50,11 @@ local function take_shortcuts()
         end
         local expires, early, total = now + step, step_early, new_total
         if entry then
-            local old_terms, old_expires, old_early, old_total = unpack(ENTRY, entry)
+            local old_terms, old_expires, old_early, old_total, life = unpack(ENTRY, entry)
             local owed = old_expires - now
             if owed > 0 then
-                if old_terms ~= terms or owed > room or owed == room and old_early < room_early then
+                if old_terms ~= terms or owed > room or owed == room and old_early < room_early
+                    or owed > LIFE_UNIT * life * life then
                     return
                 end
                 expires, early, total = expires + owed, early + old_early, old_total
@@ -62,7 +63,7 @@ local function take_shortcuts()
                 end
             end
         end
-        entry = pack(ENTRY, terms, expires, early, (total + cost) % WRAP)
+        entry = pack(ENTRY, terms, expires, early, (total + cost) % WRAP, ((expires - now) / LIFE_UNIT) ^ 0.5 + 1)
         local added = try('HSET', page, field, entry)
         if added ~= 0 and added ~= 1 then
             return
