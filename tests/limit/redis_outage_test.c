@@ -184,6 +184,17 @@ static void a_script_that_runs_after_its_timeout_charges_nothing(void **state) {
     assert_int_equal(instance_passes(all[1], check_for(&rule), 9), 8);
 }
 
+static void ignore_work(void *context) {
+    (void)context;
+}
+
+static void nor_does_the_late_script_of_a_worker_that_was_idle(void **state) {
+    struct teller *announcer = all[0]->teller;
+    all[0]->teller = teller_new(all[0]->fleet, ignore_work, NULL);
+    a_script_that_runs_after_its_timeout_charges_nothing(state);
+    teller_free(announcer);
+}
+
 static void a_request_that_ends_undecided_spends_nothing(void **state) {
     (void)state;
     const struct rule rules[] = {rule_of(ALGORITHM_FIXED_WINDOW, "1/day", -1),
@@ -449,6 +460,7 @@ int main(void) {
         WITH_THREE(a_cost_above_the_share_still_passes_once),
         cmocka_unit_test(the_other_modes_allow_or_deny),
         WITH_THREE(a_script_that_runs_after_its_timeout_charges_nothing),
+        WITH_THREE(nor_does_the_late_script_of_a_worker_that_was_idle),
         WITH_THREE(a_request_that_ends_undecided_spends_nothing),
         WITH_THREE(a_slot_lasts_while_it_is_renewed),
         WITH_THREE(slots_cross_an_outage_both_ways),

@@ -9,11 +9,19 @@
  * a breaker, which opens after this many failed commands in a row. Then only probes are sent. */
 enum { BREAKER_FAILURES = 3 };
 
+/* Redis's clock as the last reply on a lane showed it, erring ahead by up to a round trip. Workers
+ * share it, so that announcements keep it fresh for one that has been idle. */
+struct redis_clock {
+    _Atomic int64_t ahead_us; /* of the monotonic clock */
+    _Atomic int64_t trusted_until_ns;
+};
+
 struct fleet {
     struct fleet_settings settings;
     char prefix[WIRE_PREFIX_MAX];
     uint64_t instance_id;
     size_t lane_count;
+    struct redis_clock clocks[WIRE_TAGS]; /* by lane */
     atomic_uchar failures[WIRE_TAGS]; /* in a row, by lane */
     atomic_int open_breakers;
     atomic_uint instances;

@@ -23,7 +23,7 @@ struct flight {
 };
 
 struct teller *teller_new(struct fleet *fleet, void (*on_work)(void *context), void *context) {
-    struct teller *teller = calloc(1, sizeof *teller + fleet->lane_count * sizeof *teller->clocks);
+    struct teller *teller = calloc(1, sizeof *teller);
     if (teller != NULL) {
         teller->fleet = fleet;
         teller->on_work = on_work;
@@ -96,7 +96,7 @@ static size_t gather(struct teller *teller, struct link *gathered) {
 
 static void encode(const struct teller *teller, struct flight *flight, struct text *names,
                    struct text *argument) {
-    const struct redis_clock *clock = &teller->clocks[flight->lane];
+    const struct redis_clock *clock = &teller->fleet->clocks[flight->lane];
     const bool known = flight->sent_ns < clock->trusted_until_ns;
     struct command *command = &flight->command;
     wire_add_deadline(argument,
@@ -247,8 +247,9 @@ void teller_answered(struct teller *teller, struct command *command, span reply,
         return;
     }
     link_remove(&flight->link);
-    teller->clocks[flight->lane] = (struct redis_clock){redis_us - flight->sent_ns / MICROSECOND_NS,
-                                                        now.monotonic_ns + CLOCK_TRUST_NS};
+    struct redis_clock *clock = &teller->fleet->clocks[flight->lane];
+    clock->ahead_us = redis_us - flight->sent_ns / MICROSECOND_NS;
+    clock->trusted_until_ns = now.monotonic_ns + CLOCK_TRUST_NS;
     deliver(teller, flight, reply, redis_us, now);
     free(flight);
 }

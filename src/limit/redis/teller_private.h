@@ -25,12 +25,6 @@ struct operation {
     for (size_t rest_ = (members), (index) = 0; rest_ != 0; rest_ >>= 1, (index)++)                \
         if (rest_ & 1)
 
-/* Redis's clock as the last reply on a lane showed it, erring ahead by up to a round trip. */
-struct redis_clock {
-    int64_t ahead_us; /* of the monotonic clock */
-    int64_t trusted_until_ns;
-};
-
 struct teller {
     struct fleet *fleet;
     void (*on_work)(void *context);
@@ -43,12 +37,11 @@ struct teller {
     int64_t tick_due_ns;
     int64_t retry_due_ns;
     struct refusals refusals;
-    struct redis_clock clocks[]; /* by lane */
 };
 
 /* A guess at the time on Redis's clock. */
 static inline int64_t teller_redis_us(const struct teller *teller, struct instant now) {
-    const struct redis_clock *clock = &teller->clocks[0];
+    const struct redis_clock *clock = &teller->fleet->clocks[0];
     return clock->trusted_until_ns == 0 ? now.wall_ns / MICROSECOND_NS
                                         : now.monotonic_ns / MICROSECOND_NS + clock->ahead_us;
 }
