@@ -84,6 +84,9 @@ enum greeting_result greeting_read(const struct resp_access *access, enum greeti
                                       ? "it refused the password"
                                       : "it needs a password, as in redis://:PASSWORD@HOST");
     }
+    if (answered == GREETING_SELECT && resp_is_error(&reply, "NOPERM")) {
+        return misconfigured(why, "the user may not choose a database; give it +select");
+    }
     if (crowded || !resp_is_error(&reply, "ERR")) {
         text_printf(why, "%.*s", (int)(reply.text.length < 100 ? reply.text.length : 100),
                     reply.text.data);

@@ -106,20 +106,25 @@ testOnce('Redis busy with a script that does not end', async (t) => {
 
 testOnce('Redis loading its data', async (t) => {
   const redis = await startRedis(t);
-  const [gateway] = await startFleet(t, 1, { api: '3/8760h' }, { url: redis.url, ...PATIENT });
+  if (/redis_version:6/.test(await redis.call('INFO', 'server'))) return t.skip('Redis 6 seldom answers as it loads');
+  const start = async () => (await startFleet(t, 1, { api: '4/8760h' }, { url: redis.url, ...PATIENT }))[0];
+  const gateway = await start();
   assert.equal(await gateway.statusOf(), 200);
-  await redis.call('EVAL', "for i = 1, 2000 do redis.call('SET', i, redis.sha1hex(i)) end", 0);
+  await redis.call('EVAL', "for i = 1, 60000 do redis.call('SET', i, i) end", 0);
   await redis.call('SAVE');
   await redis.kill();
   redis.args = () => ['--key-load-delay', 1000, '--loading-process-events-interval-bytes', 1024];
   await redis.start(/Loading RDB/);
-  const statuses = await gateway.statuses(4);
-  assert.deepEqual(statuses, [200, 200, 429, 429]);
-  await gateway.printed(/Redis is unavailable[^]*Redis is available again/);
-  assert.match(await redis.call('INFO', 'errorstats'), /errorstat_LOADING/);
-  const [other] = await startFleet(t, 1, { api: '3/8760h' }, { url: redis.url, ...PATIENT });
-  await until(async () => (await gateway.statusOf()) === 429);
-  assert.equal(await other.statusOf(), 429);
+  await until(async () => /errorstat_LOADING/.test(await redis.call('INFO', 'errorstats')));
+  assert.deepEqual(await gateway.statuses(2), [200, 200]);
+  const newcomer = await start();
+  assert.match(newcomer.stderr, /starting without Redis \(.*LOADING/);
+
+  await redis.call('CONFIG', 'SET', 'key-load-delay', 0);
+  await allPrinted([gateway, newcomer], /Redis is available again/);
+  await sleep(700);
+  assert.deepEqual(await gateway.statuses(2), [200, 429]);
+  assert.equal(await newcomer.statusOf(), 429);
 });
 
 testOnce('the primary killed, and replaced by the Sentinels', async (t) => {

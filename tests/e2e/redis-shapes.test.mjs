@@ -35,7 +35,7 @@ async function assertRefused(t, store, message) {
 }
 
 testOnce('passwords and ACL users work, and a wrong one is named but not shown', async (t) => {
-  const scripts = '+@read +@write +@scripting +@connection +time';
+  const scripts = '+@read +@write +@scripting +@connection +time +select';
   const config = `requirepass "hunter2 @/#%"
     user ann on >hunter3 ~headgate:* ${scripts}
     user bob on >hunter4 ~* +get\n`;
@@ -52,6 +52,7 @@ testOnce('passwords and ACL users work, and a wrong one is named but not shown',
   await assertRefused(t, at(''), /needs a password/);
   await assertRefused(t, at('ann:hunter3@', '/99'), /has no database 99/);
   await assertRefused(t, at('bob:hunter4@'), /NOPERM/);
+  await assertRefused(t, at('bob:hunter4@', '/1'), /give it \+select/);
 
   const open = await startRedis(t);
   await assertRefused(t, { url: `redis://:hunter2@127.0.0.1:${open.port}` }, /takes no password/);
