@@ -108,7 +108,8 @@ testOnce('a cluster enforces limits in two slots, and a refusal spends neither',
 
 testOnce('a cluster that is down is an outage, and is charged once it is up', async (t) => {
   const node = await startRedis(t, { args: ['--cluster-enabled', 'yes'] });
-  const start = async () => (await startFleet(t, 1, { api: '3/8760h' }, { url: node.url, cluster: true, ...PATIENT }))[0];
+  const start = async () =>
+    (await startFleet(t, 1, { api: '3/8760h' }, { url: node.url, cluster: true, ...PATIENT }))[0];
   await node.call('CLUSTER', 'ADDSLOTS', ...Array(16_383).keys());
   const gateway = await start();
   assert.deepEqual(await gateway.statuses(4), [200, 200, 200, 429]);

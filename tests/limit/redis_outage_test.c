@@ -412,8 +412,7 @@ static void a_clock_set_back_opens_no_extra_window(void **state) {
         test_time_us = 3600 * SECOND_US;
         assert_int_equal(instance_passes(instance, check_for(&rule), 3), 3);
         redis_ahead_us = -60 * SECOND_US;
-        test_time_us +=
-            instance_take(instance, check_for(&rule)).retry_after_ns / MICROSECOND_NS;
+        test_time_us += instance_take(instance, check_for(&rule)).retry_after_ns / MICROSECOND_NS;
         assert_int_equal(instance_passes(instance, check_for(&rule), 9), 3);
         test_time_us += 3600 * SECOND_US;
         assert_int_equal(instance_passes(instance, check_for(&rule), 9), 0);

@@ -22,7 +22,7 @@ struct fleet {
     uint64_t instance_id;
     size_t lane_count;
     struct redis_clock clocks[WIRE_TAGS]; /* by lane */
-    atomic_uchar failures[WIRE_TAGS]; /* in a row, by lane */
+    atomic_uchar failures[WIRE_TAGS];     /* in a row, by lane */
     atomic_int open_breakers;
     atomic_uint instances;
     atomic_uint fewer_seen; /* announcements in a row that found fewer instances */
