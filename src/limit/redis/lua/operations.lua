@@ -118,6 +118,8 @@ end
 local function announce(key)
     call('ZADD', key.page, now + INSTANCE_LIFETIME, key.field)
     call('ZREMRANGEBYSCORE', key.page, '-inf', now)
+    -- These are from before the clock was set back, and the living will soon announce themselves again.
+    call('ZREMRANGEBYSCORE', key.page, now + INSTANCE_LIFETIME + SECOND, '+inf')
     expire_at(key.page, now + INSTANCE_LIFETIME)
     return call('ZCARD', key.page)
 end
