@@ -120,6 +120,7 @@ testOnce('Redis loading its data', async (t) => {
   const newcomer = await start();
   assert.match(newcomer.stderr, /starting without Redis \(.*LOADING/);
 
+  await allPrinted([gateway, newcomer], /Redis is unavailable/);
   await redis.call('CONFIG', 'SET', 'key-load-delay', 0);
   await allPrinted([gateway, newcomer], /Redis is available again/);
   await sleep(700);

@@ -58,6 +58,9 @@ static void instances_are_counted(void **state) {
     }
     instances_wait(all, 2, 7 * SECOND_US);
     assert_int_equal(fleet_health(all[0]->fleet).instances, 2);
+    redis_ahead_us = -3600 * SECOND_US;
+    instances_wait(all, 1, 7 * SECOND_US);
+    assert_int_equal(fleet_health(all[0]->fleet).instances, 1);
 }
 
 static void the_breaker_opens_probes_and_closes(void **state) {
@@ -107,6 +110,18 @@ static void the_first_instance_back_leaves_room_for_what_the_others_owe(void **s
     }
     assert_true(fleet_health(all[2]->fleet).available);
     assert_int_equal(admitted, 30);
+}
+
+static void what_passed_before_the_breaker_opened_is_charged_after_a_long_outage(void **state) {
+    (void)state;
+    const struct rule rule = rule_of(ALGORITHM_FIXED_WINDOW, "30/day", -1);
+    cut_off(true);
+    assert_int_equal(instance_passes(all[0], check_for(&rule), 30), 10);
+    wait_us(60 * SECOND_US);
+    cut_off(false);
+    wait_us(3 * SECOND_US);
+    assert_int_equal(fleet_health(all[0]->fleet).keys_owing, 0);
+    assert_int_equal(instance_passes(all[1], check_for(&rule), 30), 20);
 }
 
 static void catching_up_makes_no_debt(void **state) {
@@ -454,6 +469,7 @@ int main(void) {
         WITH_THREE(the_breaker_opens_probes_and_closes),
         WITH_THREE(a_share_starts_from_what_was_known_and_is_charged_once),
         WITH_THREE(the_first_instance_back_leaves_room_for_what_the_others_owe),
+        WITH_THREE(what_passed_before_the_breaker_opened_is_charged_after_a_long_outage),
         WITH_THREE(catching_up_makes_no_debt),
         WITH_THREE(a_steady_client_is_not_refused_after_ten_minutes_without_redis),
         WITH_THREE(a_cost_above_the_share_still_passes_once),

@@ -15,6 +15,7 @@ struct debt {
     struct item item; /* its amount is all that was admitted */
     struct rule share;
     uint64_t share_fingerprint;
+    size_t payments_out;
 };
 
 /* Anyone can work out a field, but not which chain this process keeps it in. */
@@ -84,18 +85,34 @@ static uint64_t unpaid(const struct debt *debt, struct instant now) {
     return (uint64_t)wide_min(debt->item.amount, share_spent(&share, now));
 }
 
-/* Returns whether the debt is kept, at 0. */
+/* Returns whether instances may still be coming back, for which a paid debt is kept. */
+static bool drop_if_paid(struct fleet *fleet, struct debt *debt, struct instant now) {
+    const bool regrouping = now.monotonic_ns < fleet->regrouped_ns;
+    if (!regrouping && debt->item.amount == 0 && debt->payments_out == 0) {
+        drop(&fleet->debts, debt);
+    }
+    return regrouping;
+}
+
 static bool pay(struct teller *teller, struct debt *debt, struct instant now) {
     debt->item.amount = unpaid(debt, now);
-    if (debt->item.amount > 0) {
-        errand_send(teller, &debt->item, now);
+    if (debt->item.amount > 0 && errand_send(teller, &debt->item, now)) {
+        debt->item.amount = 0;
+        debt->payments_out++;
     }
-    debt->item.amount = 0;
-    const bool kept = now.monotonic_ns < teller->fleet->regrouped_ns;
-    if (!kept) {
-        drop(&teller->fleet->debts, debt);
-    }
-    return kept;
+    return drop_if_paid(teller->fleet, debt, now);
+}
+
+void debts_end_payment(struct teller *teller, const struct item *item, bool bounced,
+                       struct instant now) {
+    struct debts *debts = &teller->fleet->debts;
+    lock_acquire(&debts->lock);
+    struct debt *debt = *find(debts, item);
+    const wide owed = (wide)debt->item.amount + (bounced ? item->amount : 0);
+    debt->item.amount = (uint64_t)wide_min(owed, UINT64_MAX);
+    debt->payments_out--;
+    drop_if_paid(teller->fleet, debt, now);
+    lock_release(&debts->lock);
 }
 
 bool debts_pay_key(struct teller *teller, const struct item *item, struct instant now) {

@@ -32,3 +32,7 @@ MUST_USE bool debts_pay_key(struct teller *teller, const struct item *item, stru
 
 /* Visits some of the debts: sends those that Redis can take, and drops those that time has paid. */
 void debts_pay_some(struct teller *teller, struct instant now);
+
+/* Ends the errand that paid `item`. One that `bounced` surely did not run, and is owed again. */
+void debts_end_payment(struct teller *teller, const struct item *item, bool bounced,
+                       struct instant now);

@@ -20,8 +20,6 @@ static int64_t patience_ns(enum action action) {
         return 600 * SECOND_NS;
     case ACTION_RELEASE: /* the slot lapses by then */
         return 30 * SECOND_NS;
-    case ACTION_CATCH_UP: /* its amount grows stale */
-        return 3 * SECOND_NS;
     default:
         return 0;
     }
@@ -58,6 +56,9 @@ static void on_done(struct operation *operation, const struct answer *answer, bo
     const enum action action = errand->item.action;
     if (action == ACTION_LEASE) {
         lease_receive(errand->teller, &errand->item, answer, errand->made_ns, now);
+    } else if (action == ACTION_CATCH_UP) {
+        debts_end_payment(errand->teller, &errand->item, answer == NULL && !may_have_run, now);
+        fleet_count(fleet, FLEET_DROPPED, answer == NULL && may_have_run);
     }
     if (answer != NULL) {
         if (action == ACTION_ANNOUNCE && operation->lane == 0) {
