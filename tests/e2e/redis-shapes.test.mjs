@@ -153,7 +153,9 @@ testOnce('a cluster stays exact while it is resharded under load, and a dead nod
   assert.match(errors, /errorstat_MOVED/);
   for (const { stderr } of fleet) assert.doesNotMatch(stderr, /Redis/);
 
-  const [strict] = await startFleet(t, 1, limits, { ...store, on_failure: 'deny', ...PATIENT });
+  const [strict] = await startFleet(t, 1, limits, { ...store, on_failure: 'deny', ...PATIENT }, { workers: 1 });
+  // It knows only the node that is about to die until its worker has had an answer.
+  assert.equal(await strict.statusOf(), 200);
   await nodes[0].kill();
   const statuses = tally(await atOnce(60, (user) => strict.statusOf('/', { headers: { 'x-key': user } })));
   assert.ok(statuses[200] > 25 && statuses[503] > 5, JSON.stringify(statuses));
