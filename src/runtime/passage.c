@@ -106,6 +106,10 @@ static enum progress decide(struct passage *passage) {
         checks[i] = store_check_of(passage->view->generation, &pipeline->checks[i]);
         checks[i].cost = passage->is_repeat ? 0 : checks[i].cost;
     }
+    const struct meters *meters = passage->view->generation->meters;
+    for (size_t i = 0; meters != NULL && i < pipeline->check_count; i++) {
+        meters_look_ahead(meters, pipeline, &checks[i]);
+    }
     passage->charge = (struct charge){.checks = checks,
                                       .count = pipeline->check_count,
                                       .outcomes = pipeline->outcomes,

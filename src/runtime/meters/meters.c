@@ -72,6 +72,11 @@ static uint64_t client_of(const struct pipeline *pipeline, const struct store_ch
     return (folded ^ folded >> 32) | UINT64_C(1) << 63;
 }
 
+void meters_look_ahead(const struct meters *meters, const struct pipeline *pipeline,
+                       const struct store_check *check) {
+    __builtin_prefetch(&meters->shared->retries.sets[client_of(pipeline, check) % RETRY_SETS]);
+}
+
 /* The check whose wait the client is told, or check_count if none refuses. */
 static size_t find_refuser(const struct pipeline *pipeline, const struct store_check *checks) {
     size_t refuser = pipeline->check_count;

@@ -55,6 +55,10 @@ void meters_note_decision(const struct meters *meters, size_t worker,
                           const struct pipeline *pipeline, const struct store_check *checks,
                           int64_t now_ns);
 
+/* Starts loading what meters_note_decision will read of this check. */
+void meters_look_ahead(const struct meters *meters, const struct pipeline *pipeline,
+                       const struct store_check *check);
+
 static inline void score_count(struct score *score, size_t worker, unsigned counter) {
     counter_add(&score->rows[worker].counters[counter], 1);
 }
