@@ -2,6 +2,7 @@
 import { execFile } from 'node:child_process';
 import { copyFile, readFile, symlink, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
+import { describe } from 'node:test';
 import { promisify } from 'node:util';
 import { assert, root, startServer, temporaryFolder, test } from './support.mjs';
 
@@ -36,7 +37,7 @@ async function examplesIn(language, extension) {
   return blocks.map(([, text], index) => [`example-${index}.${extension}`, text]);
 }
 
-test('the tarball needs no compiler, and works from CommonJS, ES modules and TypeScript', async (t) => {
+async function fromTarball(t) {
   const folder = await temporaryFolder(t);
   const tarball = (await call(root, 'npm', ['pack', '--silent', '--pack-destination', folder])).trim();
   const app = await install(t, join(folder, tarball), NO_COMPILER);
@@ -61,13 +62,19 @@ test('the tarball needs no compiler, and works from CommonJS, ES modules and Typ
 
   await writeFile(join(app, 'node_modules/headgate/build/node', `linux-${process.arch}.node`), 'for another machine');
   await assert.rejects(call(app, 'node', ['-e', "require('headgate')"], NO_COMPILER), /Install a C compiler/);
-});
+}
 
-test('a git URL builds the addon with a C compiler alone', async (t) => {
+async function fromGit(t) {
   const repository = await temporaryFolder(t);
   const git = (...args) => call(root, 'git', ['--git-dir', join(repository, '.git'), '--work-tree', root, ...args]);
   await call(repository, 'git', ['init', '--quiet']);
   await git('add', '--all');
   await git('-c', 'user.name=test', '-c', 'user.email=test@example.com', 'commit', '--quiet', '--message', 'All');
   await assertServes(t, await install(t, `git+file://${repository}`, { CFLAGS: '-O0' }));
+}
+
+// Each spends most of its time in one process, npm or the compiler, so they run side by side.
+describe('installing', { concurrency: true }, () => {
+  test('the tarball needs no compiler, and works from CommonJS, ES modules and TypeScript', fromTarball);
+  test('a git URL builds the addon with a C compiler alone', fromGit);
 });
