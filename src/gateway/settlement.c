@@ -10,9 +10,12 @@ static size_t count_of(const struct settlement *settlement) {
     return settlement->passage->pipeline.check_count;
 }
 
+/* 7.0 is a whole number too, and is how some languages write one. */
 static void offer(struct finding *finding, span text) {
     uint64_t cost = 0;
-    if (finding->state != COST_APPLIED && span_to_u64(text, &cost)) {
+    uint64_t fraction = 0;
+    if (finding->state != COST_APPLIED && span_to_u64(span_cut(&text, '.'), &cost) &&
+        (text.length == 0 || (span_to_u64(text, &fraction) && fraction == 0))) {
         *finding = (struct finding){COST_FOUND, cost};
     }
 }

@@ -46,7 +46,7 @@ export function testSettlement(store, storeSettings) {
       response.end('k');
     });
     const { gateway, left } = await startQuota(t, upstream, { settle: 'header:X-Units' });
-    await gateway.request('/3');
+    await gateway.request('/3.0');
     await gateway.request('/trailer');
     assert.equal(await left(), 93);
     assert.equal(await gateway.statusOf('/150'), 200);
