@@ -8,6 +8,8 @@
 #include "io/backend.h"
 
 enum {
+    CACHE_LINE_SIZE = 64,
+    PREFETCHED_BYTES = 5 * CACHE_LINE_SIZE,
     SUBMISSION_ENTRIES = 1024,
     COMPLETION_ENTRIES = 4096,
     BUFFER_COUNT = 256,
@@ -191,9 +193,13 @@ static void complete_input(struct uring *uring, struct watch *watch, int result,
     }
 }
 
-static void complete(struct uring *uring, const struct io_uring_cqe *completion) {
+static struct watch *watch_of(const struct io_uring_cqe *completion) {
     /* NOLINTNEXTLINE(performance-no-int-to-ptr): user_data is how the kernel returns a pointer. */
-    struct watch *watch = (struct watch *)(uintptr_t)(completion->user_data & ~(uint64_t)SEND);
+    return (struct watch *)(uintptr_t)(completion->user_data & ~(uint64_t)SEND);
+}
+
+static void complete(struct uring *uring, const struct io_uring_cqe *completion) {
+    struct watch *watch = watch_of(completion);
     if (watch == NULL) {
         return;
     }
@@ -203,6 +209,16 @@ static void complete(struct uring *uring, const struct io_uring_cqe *completion)
     } else {
         complete_input(uring, watch, completion->res, completion->flags);
     }
+}
+
+/* The kernel's work has pushed these out of the cache, so they load during the completion before.
+ */
+static void prefetch(const struct uring *uring, const struct io_uring_cqe *completion) {
+    const char *watch = (const char *)watch_of(completion);
+    for (size_t offset = 0; offset < PREFETCHED_BYTES; offset += CACHE_LINE_SIZE) {
+        __builtin_prefetch(watch + offset);
+    }
+    __builtin_prefetch(buffer_at(uring, completion->flags >> IORING_CQE_BUFFER_SHIFT));
 }
 
 static void uring_wait(struct loop *loop, int64_t longest_ns) {
@@ -220,6 +236,7 @@ static void uring_wait(struct loop *loop, int64_t longest_ns) {
     unsigned position = 0;
     unsigned seen = 0;
     io_uring_for_each_cqe(&uring->ring, position, completion) {
+        prefetch(uring, &uring->ring.cq.cqes[(position + 1) & (COMPLETION_ENTRIES - 1)]);
         complete(uring, completion);
         loop_catch_up(loop);
         seen++;

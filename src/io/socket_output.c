@@ -136,8 +136,13 @@ static void account_for_send(struct socket *socket, ssize_t result) {
 }
 
 void socket_sent(struct watch *watch, ssize_t result) {
-    account_for_send(OWNER_OF(watch, struct socket, watch), result);
-    watch_unsettle(watch);
+    struct socket *socket = OWNER_OF(watch, struct socket, watch);
+    account_for_send(socket, result);
+    /* After most sends nothing is left to do. */
+    if (!socket_is_flushed(socket) || socket->congested || !socket_is_open(socket) ||
+        socket->tls != NULL) {
+        watch_unsettle(watch);
+    }
 }
 
 void socket_flush(struct socket *socket) {
