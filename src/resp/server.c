@@ -9,8 +9,8 @@
 enum { REPLY_MAX = 64 * 1024 * 1024 };
 
 #define RETRY_NS (100 * MILLISECOND_NS)
-#define IDLE_PING_NS (5 * SECOND_NS) /* so that a dead connection is found before a call needs it  \
-                                      */
+/* So that a dead connection is found before a call needs it. */
+#define IDLE_PING_NS (5 * SECOND_NS)
 
 /* Apart from the server, because a socket takes until the end of the turn to close. */
 struct resp_connection {
