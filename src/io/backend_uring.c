@@ -215,7 +215,7 @@ static void complete(struct uring *uring, const struct io_uring_cqe *completion)
  */
 static void prefetch(const struct uring *uring, const struct io_uring_cqe *completion) {
     const char *watch = (const char *)watch_of(completion);
-    for (size_t offset = 0; offset < PREFETCHED_BYTES; offset += CACHE_LINE_SIZE) {
+    for (size_t offset = 0; watch != NULL && offset < PREFETCHED_BYTES; offset += CACHE_LINE_SIZE) {
         __builtin_prefetch(watch + offset);
     }
     __builtin_prefetch(buffer_at(uring, completion->flags >> IORING_CQE_BUFFER_SHIFT));
