@@ -91,6 +91,6 @@ test("a 'trust proxy' that makes req.ip the wrong key gets one warning", async (
   const { stderr } = await runScript(`
     const server = require('express')().use(require('headgate').rateLimit({ rate: '9/s' })).listen(0, '127.0.0.1');
     const send = () => fetch('http://127.0.0.1:' + server.address().port, { headers: { 'x-forwarded-for': '10.0.0.1' } });
-    server.on('listening', () => send().then(send).then(() => server.close().closeAllConnections()));`);
+    server.on('listening', () => send().then(send).then(() => { server.close(); server.closeAllConnections(); }));`);
   assert.equal(stderr.match(/'trust proxy' is false/g).length, 1);
 });

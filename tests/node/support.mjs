@@ -29,7 +29,10 @@ export function clientOf(port) {
 export async function serve(t, listener) {
   const server = http.createServer(listener).listen(0, '127.0.0.1');
   await once(server, 'listening');
-  cleanUp(t, () => server.close().closeAllConnections());
+  cleanUp(t, () => {
+    server.close();
+    server.closeAllConnections();
+  });
   return clientOf(server.address().port);
 }
 
